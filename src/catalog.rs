@@ -23,7 +23,21 @@ pub fn clouds() -> Vec<Entry> {
     vec![
         Entry {
             cloud: erase_cloud::<openstack::OpenStack>(),
-            kinds: vec![erase_kind::<openstack::Instance>()],
+            kinds: vec![
+                erase_kind::<openstack::Instance>(),
+                erase_kind::<openstack::KeyPair>(),
+                erase_kind::<openstack::ServerGroup>(),
+                erase_kind::<openstack::Volume>(),
+                erase_kind::<openstack::VolumeAttach>(),
+                erase_kind::<openstack::Network>(),
+                erase_kind::<openstack::Subnet>(),
+                erase_kind::<openstack::Router>(),
+                erase_kind::<openstack::RouterInterface>(),
+                erase_kind::<openstack::Port>(),
+                erase_kind::<openstack::SecurityGroup>(),
+                erase_kind::<openstack::SecurityGroupRule>(),
+                erase_kind::<openstack::FloatingIP>(),
+            ],
         },
         Entry {
             cloud: erase_cloud::<aiven::Aiven>(),

@@ -71,6 +71,16 @@ impl<K: Hash + Eq, T: Clone> Memos<K, T> {
     }
 
     pub async fn get(&self, key: K, fetch: impl Future<Output = T>) -> T {
+        self.get_unless(key, |_| false, fetch).await
+    }
+
+    /// An answer that `is_fleeting` serves only those who asked before its fetch began.
+    pub async fn get_unless(
+        &self,
+        key: K,
+        is_fleeting: impl Fn(&T) -> bool,
+        fetch: impl Future<Output = T>,
+    ) -> T {
         let memo = {
             let mut memos = self.memos.lock();
             // Sweeping only when the map would otherwise grow keeps the cost per call constant.
@@ -81,7 +91,8 @@ impl<K: Hash + Eq, T: Clone> Memos<K, T> {
             *last_asked = Instant::now();
             memo.clone()
         };
-        memo.get(self.max_age, fetch).await
+        let is_spent = memo.peek().is_some_and(|kept| is_fleeting(&kept));
+        memo.get(if is_spent { Duration::ZERO } else { self.max_age }, fetch).await
     }
 }
 

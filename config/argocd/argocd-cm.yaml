@@ -500,6 +500,88 @@ data:
           obj.metadata.annotations = obj.metadata.annotations or {}
           obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
           return obj
+  resource.customizations.health.openstack.settle.dev_FloatingIP: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_FloatingIP: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
   resource.customizations.health.openstack.settle.dev_Instance: |
     -- Argo CD gives this the object as `obj`, and no string library.
     local status = obj.status or {}
@@ -543,6 +625,88 @@ data:
     end
     return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
   resource.customizations.actions.openstack.settle.dev_Instance: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_KeyPair: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_KeyPair: |
     discovery.lua: |
       local status = obj.status or {}
       local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
@@ -746,6 +910,88 @@ data:
           obj.metadata.annotations = obj.metadata.annotations or {}
           obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
           return obj
+  resource.customizations.health.openstack.settle.dev_Network: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_Network: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
   resource.customizations.health.ionos.settle.dev_NodePool: |
     -- Argo CD gives this the object as `obj`, and no string library.
     local status = obj.status or {}
@@ -789,6 +1035,88 @@ data:
     end
     return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
   resource.customizations.actions.ionos.settle.dev_NodePool: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_Port: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_Port: |
     discovery.lua: |
       local status = obj.status or {}
       local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
@@ -1242,6 +1570,416 @@ data:
       return health("Progressing", "Synced")
     end
     return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.health.openstack.settle.dev_RouterInterface: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_RouterInterface: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_Router: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_Router: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_SecurityGroupRule: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_SecurityGroupRule: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_SecurityGroup: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_SecurityGroup: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_ServerGroup: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_ServerGroup: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
   resource.customizations.health.aiven.settle.dev_ServiceIntegration: |
     -- Argo CD gives this the object as `obj`, and no string library.
     local status = obj.status or {}
@@ -1285,6 +2023,252 @@ data:
     end
     return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
   resource.customizations.actions.aiven.settle.dev_ServiceIntegration: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_Subnet: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_Subnet: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_VolumeAttach: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_VolumeAttach: |
+    discovery.lua: |
+      local status = obj.status or {}
+      local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]
+      local is_paused = paused == "true" or paused == "True" or paused == "TRUE"
+      local is_current = status.observedGeneration == obj.metadata.generation
+      return {
+        pause = {disabled = is_paused},
+        resume = {disabled = paused == nil},
+        retry = {disabled = status.attempts == nil},
+        approve = {disabled = status.approvalToken == nil or not is_current},
+      }
+    definitions:
+      - name: pause
+        action.lua: |
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["crossplane.io/paused"] = "true"
+          return obj
+      - name: resume
+        action.lua: |
+          local annotations = obj.metadata.annotations or {}
+          annotations["crossplane.io/paused"] = nil
+          -- An empty table would come back as a list.
+          obj.metadata.annotations = next(annotations) and annotations or nil
+          return obj
+      - name: retry
+        action.lua: |
+          -- Any new value will do, and each write gives the object a new version.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/retry"] = "at-" .. obj.metadata.resourceVersion
+          return obj
+      - name: approve
+        action.lua: |
+          local status = obj.status or {}
+          if status.approvalToken == nil or status.observedGeneration ~= obj.metadata.generation then
+            error("nothing is waiting for approval")
+          end
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["settle.dev/approve"] = status.approvalToken
+          return obj
+  resource.customizations.health.openstack.settle.dev_Volume: |
+    -- Argo CD gives this the object as `obj`, and no string library.
+    local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    local function holds(name)
+      return conditions[name] ~= nil and conditions[name].status == "True"
+    end
+
+    local function health(state, name)
+      local condition = conditions[name]
+      return {status = state, message = condition.reason .. ": " .. (condition.message or "")}
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not (conditions.Ready and conditions.Synced) then
+      return {status = "Progressing", message = "Waiting for settle to see this generation"}
+    end
+    if status.approvalToken ~= nil and annotations["settle.dev/approve"] == status.approvalToken then
+      return {status = "Progressing", message = "Waiting for settle to see the approval"}
+    end
+    if holds("Stalled") then
+      return health("Degraded", "Stalled")
+    end
+    if conditions.Ready.reason == "Paused" then
+      return health("Suspended", "Ready")
+    end
+    -- A config has no forProvider, and cannot be paused.
+    local paused = annotations["crossplane.io/paused"]
+    if obj.spec.forProvider ~= nil and (paused == "true" or paused == "True" or paused == "TRUE") then
+      return {status = "Suspended", message = "Paused: settle sends nothing to the cloud"}
+    end
+    if not holds("Ready") then
+      return health("Progressing", "Ready")
+    end
+    if not holds("Synced") then
+      return health("Progressing", "Synced")
+    end
+    return {status = "Healthy", message = (status.atProvider or {}).state or status.account}
+  resource.customizations.actions.openstack.settle.dev_Volume: |
     discovery.lua: |
       local status = obj.status or {}
       local paused = (obj.metadata.annotations or {})["crossplane.io/paused"]

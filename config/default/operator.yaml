@@ -73,8 +73,20 @@ rules:
   - apiGroups: [openstack.settle.dev]
     verbs: [get, list, watch]
     resources:
+      - floatingips
       - instances
+      - keypairs
+      - networks
+      - ports
       - providerconfigs
+      - routerinterfaces
+      - routers
+      - securitygrouprules
+      - securitygroups
+      - servergroups
+      - subnets
+      - volumeattaches
+      - volumes
   - apiGroups: [aiven.settle.dev]
     verbs: [get, list, watch]
     resources:
@@ -134,8 +146,20 @@ rules:
   - apiGroups: [openstack.settle.dev]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
     resources:
+      - floatingips
       - instances
+      - keypairs
+      - networks
+      - ports
       - providerconfigs
+      - routerinterfaces
+      - routers
+      - securitygrouprules
+      - securitygroups
+      - servergroups
+      - subnets
+      - volumeattaches
+      - volumes
 ---
 # Source: settle/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -177,8 +201,20 @@ rules:
   - apiGroups: [openstack.settle.dev]
     verbs: [get, list, watch, patch]
     resources:
+      - floatingips
       - instances
+      - keypairs
+      - networks
+      - ports
       - providerconfigs
+      - routerinterfaces
+      - routers
+      - securitygrouprules
+      - securitygroups
+      - servergroups
+      - subnets
+      - volumeattaches
+      - volumes
   - apiGroups: [aiven.settle.dev]
     verbs: [update]
     resources:
@@ -208,8 +244,20 @@ rules:
   - apiGroups: [openstack.settle.dev]
     verbs: [update]
     resources:
+      - floatingips/status
       - instances/status
+      - keypairs/status
+      - networks/status
+      - ports/status
       - providerconfigs/status
+      - routerinterfaces/status
+      - routers/status
+      - securitygrouprules/status
+      - securitygroups/status
+      - servergroups/status
+      - subnets/status
+      - volumeattaches/status
+      - volumes/status
   - apiGroups: [""]
     verbs: [get, list, watch, patch, create, update]
     resources: [secrets]

@@ -155,6 +155,11 @@ impl Key {
         Self { group, kind, namespace: meta.namespace.clone(), name: meta.name.clone().unwrap_or_default() }
     }
 
+    /// Stands for every object of this kind in this namespace.
+    pub fn any_of_its_kind(&self) -> Self {
+        Self { name: String::new(), ..self.clone() }
+    }
+
     /// Empty for a cluster-scoped object.
     pub fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or_default()

@@ -8,8 +8,20 @@ pub fn network() -> Rule {
     Rule::new("isIP(self) || isCIDR(self)").message(NOT_A_NETWORK)
 }
 
+pub fn network_or_blank() -> Rule {
+    Rule::new("self == '' || isIP(self) || isCIDR(self)").message(NOT_A_NETWORK)
+}
+
 pub fn networks() -> Rule {
     Rule::new("self.all(it, isIP(it) || isCIDR(it))").message(NOT_A_NETWORK)
+}
+
+pub fn address() -> Rule {
+    Rule::new("self == '' || isIP(self)").message("write an IP address, such as 192.0.2.10")
+}
+
+pub fn cidr() -> Rule {
+    Rule::new("self == '' || isCIDR(self)").message("write a CIDR block, such as 192.0.2.0/24")
 }
 
 /// `suffix` is a pattern for what may follow.
@@ -32,6 +44,32 @@ pub fn id_or_ref(field: &str) -> Rule {
 pub fn not_both_id_and_ref(field: &str) -> Rule {
     let message = format!("{field} and {field}Ref are both set; keep only one, so that they cannot disagree");
     Rule::new(format!("!({} && has(self.{field}Ref))", is_set(field))).message(message.as_str())
+}
+
+/// CEL for how many of `fields` are set. By their names, they are references, switches or text.
+fn count_set(fields: &[&str]) -> String {
+    let test = |field: &&str| match field.strip_prefix("no") {
+        _ if field.ends_with("Ref") => format!("has(self.{field})"),
+        Some(rest) if rest.starts_with(char::is_uppercase) => format!("self.?{field}.orValue(false)"),
+        _ => is_set(field),
+    };
+    Vec::from_iter(fields.iter().map(|field| format!("({} ? 1 : 0)", test(field)))).join(" + ")
+}
+
+pub fn at_most_one(fields: &[&str]) -> Rule {
+    let message = format!("set at most one of {}", fields.join(", "));
+    Rule::new(format!("{} <= 1", count_set(fields))).message(message.as_str())
+}
+
+pub fn exactly_one(fields: &[&str]) -> Rule {
+    let message = format!("set exactly one of {}", fields.join(", "));
+    Rule::new(format!("{} == 1", count_set(fields))).message(message.as_str())
+}
+
+/// For a description that also carries the owner mark.
+pub fn no_mark_in_text() -> Rule {
+    Rule::new("!self.contains('[settle:')")
+        .message("[settle:…] is the owner mark, which settle adds itself; remove it")
 }
 
 /// For a map that also carries the owner mark.

@@ -3,16 +3,21 @@
 //! An edge names a resource, not an object, so that a plain id orders a teardown just as a reference does.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::future::try_join_all;
 use kube::api::ListParams;
 use kube::{Api, Resource};
 use serde::de::IgnoredAny;
+use serde_json::json;
 
 use super::accounts::kubernetes_problem;
 use super::{Fleet, is_config};
 use crate::api::{Key, KindId, Object, Spec, Status, annotation, api_resource, parse};
 use crate::clock;
 use crate::guard::{OnDeletion, Policy, Problem, Reason};
+use crate::kind::Part;
+use crate::memo::Memos;
 
 /// An object that manages a resource.
 pub struct Claimant {
@@ -21,6 +26,29 @@ pub struct Claimant {
     pub is_leaving: bool,
     /// It wins if the two adopted the resource in the same instant.
     pub goes_first: bool,
+}
+
+pub struct Dependant {
+    pub name: String,
+    pub is_deleted: bool,
+}
+
+/// An object whose resource needs others.
+#[derive(Clone)]
+struct User {
+    key: Key,
+    account: String,
+    uses: Vec<String>,
+    is_deleted: bool,
+}
+
+/// By kind and namespace.
+pub(super) struct UserLists(Memos<(KindId, String), Result<Arc<[User]>, Problem>>);
+
+impl Default for UserLists {
+    fn default() -> Self {
+        Self(Memos::new(Duration::ZERO))
+    }
 }
 
 impl Fleet {
@@ -50,46 +78,85 @@ impl Fleet {
         others.filter_map(claim).max_by_key(|claimant| claimant.goes_first)
     }
 
-    /// Names the objects that still need `parent`'s resource. A cache may say "some", but only a live list "none".
+    /// The objects that still need `parent`'s resource. A cache may say "some", but only a live list "none".
     pub async fn dependants(
         &self,
         parent: &Key,
         account: &str,
         handle: &str,
-    ) -> Result<Vec<String>, Problem> {
+    ) -> Result<Vec<Dependant>, Problem> {
         let edge = format!("{}/{handle}", parent.kind);
-        let needs_it = |object: &Object| object.has_uses && self.stands_on(object, account, &edge);
+        let needs_it = |user: &User| user.account == account && user.uses.contains(&edge);
         // A kind cannot be its own parent, which spares the deletion of a fleet a list of itself.
         let may_depend = |kind: &KindId| kind.0 == parent.group && kind.1 != parent.kind && !is_config(*kind);
         let kinds = Vec::from_iter(self.stores.objects.iter().filter(|(kind, _)| may_depend(kind)));
+        // Searching the raw text first spares parsing every object.
+        let as_stored = json!(edge).to_string();
+        let mentions_it = |object: &Object| object.has_uses && object.status.contains(&as_stored);
         let mut found = Vec::new();
-        for ((group, kind), stores) in &kinds {
-            let cached = stores.iter().flat_map(|store| store.state_filter(needs_it));
-            found.extend(cached.map(|object| Key::of(group, kind, object.meta())));
+        for (kind, stores) in &kinds {
+            let cached = stores.iter().flat_map(|store| store.state_filter(mentions_it));
+            found.extend(cached.filter_map(|object| self.as_user(**kind, &object)).filter(needs_it));
         }
-        for ((group, kind), _) in if found.is_empty() { &kinds[..] } else { &[] } {
-            let api = Api::<Object>::namespaced_with(
-                self.client.clone(),
-                parent.namespace(),
-                &api_resource(group, kind),
+        if found.is_empty() {
+            let lists = kinds.iter().map(|(kind, _)| self.live_users(**kind, parent.namespace()));
+            found.extend(
+                try_join_all(lists)
+                    .await?
+                    .iter()
+                    .flat_map(|users| users.iter())
+                    .filter(|it| needs_it(it))
+                    .cloned(),
             );
-            let live =
-                api.list(&ListParams::default()).await.map_err(|error| kubernetes_problem(kind, &error))?;
-            found.extend(live.iter().filter(|it| needs_it(it)).map(|it| Key::of(group, kind, it.meta())));
         }
-        found.sort();
-        found.iter().for_each(|dependant| self.wakeups.depend(parent, dependant));
-        Ok(found.iter().map(|dependant| as_seen_by(parent, dependant)).collect())
+        found.sort_by(|a, b| a.key.cmp(&b.key));
+        found.iter().for_each(|user| self.wakeups.depend(parent, &user.key));
+        let dependant =
+            |user: User| Dependant { name: as_seen_by(parent, &user.key), is_deleted: user.is_deleted };
+        Ok(found.into_iter().map(dependant).collect())
     }
 
-    fn stands_on(&self, object: &Object, account: &str, edge: &String) -> bool {
-        let Ok(Status { record, conditions, .. }) = parse::<Status>(&object.status) else { return false };
-        let is_here = record.binding.as_ref().is_some_and(|binding| binding.account == account);
+    /// From a list that begins after this call. Those who ask together share it.
+    async fn live_users(&self, kind: KindId, namespace: &str) -> Result<Arc<[User]>, Problem> {
+        let list = async {
+            let api =
+                Api::<Object>::namespaced_with(self.client.clone(), namespace, &api_resource(kind.0, kind.1));
+            let live =
+                api.list(&ListParams::default()).await.map_err(|error| kubernetes_problem(kind.1, &error))?;
+            Ok(live.iter().filter(|it| it.has_uses).filter_map(|it| self.as_user(kind, it)).collect())
+        };
+        self.user_lists.0.get((kind, namespace.to_owned()), list).await
+    }
+
+    fn as_user(&self, (group, kind): KindId, object: &Object) -> Option<User> {
+        let Status { record, conditions, .. } = parse::<Status>(&object.status).ok()?;
         // A parent that is off or broken may hide its children for good. Its own absence will prove theirs.
         let patience = self.settings.timing.spacing(10).unsigned_abs();
         let has_given_up = is_leaving(object)
             && conditions.unreachable_since().is_some_and(|it| clock::since(it) > patience);
-        is_here && record.may_own_something() && record.uses.contains(edge) && !has_given_up
+        if has_given_up || !record.may_own_something() {
+            return None;
+        }
+        let (key, is_deleted) = (Key::of(group, kind, object.meta()), object.deleted_at().is_some());
+        Some(User { key, account: record.binding?.account, uses: record.uses, is_deleted })
+    }
+
+    /// Names the object that manages what is in `parent`'s way. `parent` is woken when that changes.
+    pub fn keeper_of(&self, parent: &Key, account: &str, part: &Part) -> Option<String> {
+        let keeps_it = |(_, object): &(Key, Arc<Object>)| {
+            let Ok(Status { record, .. }) = parse::<Status>(&object.status) else { return false };
+            let has_applied = |field| record.applied.as_ref().is_some_and(|it| it.stamps.contains_key(field));
+            record.binding.as_ref().is_some_and(|binding| binding.account == account)
+                && part.field.as_ref().is_none_or(has_applied)
+                && policy_of(object).is_some_and(|it| it.may_write())
+        };
+        let key = self
+            .standing_for((parent.group, part.kind), &part.handle)
+            .filter(keeps_it)
+            .map(|it| it.0)
+            .min()?;
+        self.wakeups.depend(parent, &key);
+        Some(as_seen_by(parent, &key))
     }
 
     /// Reads the parents live. With the edges saved first, either they see the child or the child sees them go.

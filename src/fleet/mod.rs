@@ -63,6 +63,7 @@ pub struct Fleet {
     pub custody: custody::Custody,
     accounts: accounts::Accounts,
     secrets: secrets::Secrets,
+    user_lists: kin::UserLists,
 }
 
 impl Fleet {
@@ -77,6 +78,7 @@ impl Fleet {
             custody: Default::default(),
             accounts: Default::default(),
             secrets: Default::default(),
+            user_lists: Default::default(),
         }
     }
 
@@ -115,6 +117,7 @@ impl Fleet {
                 // Its own status is no news to an object, but is to those who refer to it.
                 if old.status != new.status && !is_config((group, kind)) {
                     self.wakeups.wake_dependants_of(&key);
+                    self.wakeups.wake_dependants_of(&key.any_of_its_kind());
                 }
                 if old.needed_secret != new.needed_secret {
                     self.custody.review_soon();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use kube::ResourceExt;
+
 use super::Fleet;
 use super::accounts::kubernetes_problem;
 use crate::api::{Key, KindId, Object};
@@ -22,6 +24,27 @@ impl Surroundings for Fleet {
 
     fn owner_for(&self, user: &Key, kind: KindId, handle: &str) -> Option<Arc<Object>> {
         self.object_for(user, &self.owner_of(user.namespace(), kind, handle)?.0)
+    }
+
+    fn unmade_for(&self, user: &Key, kind: KindId) -> Vec<Arc<Object>> {
+        // One that is stuck must not hold up others.
+        let is_on_its_way = |object: &Object| match object.standing.hold {
+            None | Some(Reason::ReferenceNotReady) => object.handle.is_none(),
+            Some(reason) => reason == Reason::Creating,
+        };
+        let counts =
+            |it: &Object| it.namespace() == user.namespace && it.deleted_at().is_none() && is_on_its_way(it);
+        self.stores
+            .objects
+            .get(&kind)
+            .into_iter()
+            .flatten()
+            .flat_map(|store| store.state_filter(counts))
+            .collect()
+    }
+
+    fn wake_on(&self, user: &Key, (group, kind): KindId) {
+        self.wakeups.depend(user, &Key { group, kind, ..user.any_of_its_kind() });
     }
 
     async fn generate_password(&self, user: &Key, intent: &Intent, secret: &Key) -> Result<(), Problem> {

@@ -81,6 +81,7 @@ impl Pass<'_> {
             Fix::Impossible(why) => {
                 Err(Problem::new(Reason::NotPossible, format!("{}, but {why}", gap.describe())))
             }
+            Fix::Await(problem) => Err(problem.clone().within(gap.describe())),
             Fix::Replace => {
                 self.require_replace_permission(&gap.describe())?;
                 self.require_consent(resource, None, &together)?;

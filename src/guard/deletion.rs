@@ -60,7 +60,7 @@ impl Pass<'_> {
             self.follow_call(reading)?;
         }
         self.cancel_unless(Purpose::Orphan);
-        if resource.mark.is_none() || !self.intent.policy.may_write() {
+        if resource.mark.is_none() || resource.mark_is_final || !self.intent.policy.may_write() {
             return stop(Verdict::Release);
         }
         let step = match &resource.clear_mark {

@@ -43,7 +43,7 @@ impl<'a> Pass<'a> {
             return if leaving { stop(Verdict::Release) } else { stop(problem) };
         }
         let is_kin = self.record.awaited().is_some() || self.record.predecessors().contains(&resource.id);
-        if is_new && leaving && !is_kin && resource.mark.is_none() {
+        if is_new && leaving && !is_kin && !self.has_our_key(resource) {
             // Adopting it now would only serve to delete what was never ours.
             return stop(Verdict::Release);
         }
@@ -59,7 +59,10 @@ impl<'a> Pass<'a> {
         let earlier = self.record.binding.take().unwrap_or_default();
         // While it is being made, its date may still move.
         let born = resource.born.clone().filter(|_| !matches!(resource.health, Health::Busy));
+        let keeps_another_mark = resource.mark_is_final && resource.mark.as_ref() != Some(&self.intent.mark);
+        let takes_over = keeps_another_mark && self.intent.policy.may_write();
         self.record.binding = Some(Binding {
+            held_as: takes_over.then(|| self.intent.mark.to_string()),
             id: Some(resource.id.clone()),
             handle: resource.handle.clone(),
             born: earlier.born.filter(|_| !is_new).or(born),
@@ -100,13 +103,26 @@ impl<'a> Pass<'a> {
         }
     }
 
+    fn has_our_key(&self, resource: &Resource) -> bool {
+        resource.mark.as_ref().is_some_and(|mark| mark.key == self.intent.mark.key)
+    }
+
+    /// The record stands in for a mark that cannot be rewritten. A copy of it in another cluster does not count.
+    fn has_taken_over(&self, resource: &Resource) -> bool {
+        let binding = self.record.binding.as_ref().filter(|it| it.id.as_ref() == Some(&resource.id));
+        binding.is_some_and(|it| it.held_as == Some(self.intent.mark.to_string()))
+    }
+
     fn other_owner(&self, resource: &Resource) -> Option<Problem> {
         // Only looking takes nothing from anyone.
         if !self.intent.policy.may_write() {
             return None;
         }
         let (noun, id) = (self.situation.traits.noun, &resource.id);
-        let has_another_key = resource.mark.as_ref().is_some_and(|mark| mark.key != self.intent.mark.key);
+        let mark = resource.mark.as_ref().filter(|_| !self.has_taken_over(resource));
+        // Orphan cannot release a final mark, so it is no bar to an adoption.
+        let is_overruled = resource.mark_is_final && self.intent.adopt.as_ref() == Some(id);
+        let has_another_key = mark.is_some_and(|mark| mark.key != self.intent.mark.key) && !is_overruled;
         if has_another_key || resource.claimed_by.is_some() {
             let message = format!(
                 "{noun} {id} belongs to {}; delete that one with deletionPolicy: Orphan first, \
@@ -115,7 +131,7 @@ impl<'a> Pass<'a> {
             );
             return Some(Problem::new(Reason::OwnedByAnotherObject, message));
         }
-        let mark = resource.mark.as_ref()?;
+        let mark = mark?;
         let ours =
             mark.holder == self.intent.mark.holder || self.intent.take_over_from.contains(&mark.holder);
         (!ours).then(|| {
@@ -136,9 +152,9 @@ impl<'a> Pass<'a> {
         self.record.pins.clear();
         self.record.drift.clear();
         self.record.attempts.clear();
-        let (reason, how) = match resource.mark {
-            Some(_) => ("Found", "by its owner mark"),
-            None => ("Adopted", "by the id in crossplane.io/external-name"),
+        let (reason, how) = match self.has_our_key(resource) {
+            true => ("Found", "by its owner mark"),
+            false => ("Adopted", "by the id in crossplane.io/external-name"),
         };
         self.notes.push(Note::new(reason, format!("bound to {found} {how}")));
     }

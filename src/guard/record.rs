@@ -113,6 +113,8 @@ pub struct Binding {
     pub handle: Option<String>,
     /// When the cloud made it, where an id can later name another resource.
     pub born: Option<String>,
+    /// The object's owner mark when it took over a resource that keeps another for good.
+    pub held_as: Option<String>,
     /// A Secret without which it cannot be reached, and which is therefore kept until it is gone.
     pub secret: Option<String>,
     /// Resources that this one took over from, oldest first. They are removed once it is usable.

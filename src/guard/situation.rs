@@ -92,7 +92,10 @@ impl Policy {
     pub(super) fn ignores_drift_of(&self, field: &str) -> bool {
         self.ignore_drift.iter().any(|entry| match field.split_once('.') {
             Some((parent, _)) => entry == field || entry == parent,
-            None => matches!(entry.strip_prefix(field), Some("" | "Name" | "Id" | "SecretRef")),
+            None => matches!(
+                entry.strip_prefix(field),
+                Some("" | "Name" | "Id" | "Ref" | "Refs" | "IdRef" | "SecretRef")
+            ),
         })
     }
 }
@@ -166,6 +169,8 @@ pub struct Resource {
     pub handle: Option<String>,
     pub born: Option<String>,
     pub mark: Option<Mark>,
+    /// The mark can be neither changed nor removed.
+    pub mark_is_final: bool,
     /// Another object that stands for it. Where there is no room for a mark, nothing else would tell.
     pub claimed_by: Option<String>,
     /// The cloud's own word for its state.

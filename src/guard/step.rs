@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::digest;
+use super::{Problem, digest};
 
 /// What a step costs the people who use the resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +45,8 @@ pub struct Step {
     pub effect: Effect,
     /// In a teardown: it is no courtesy, and takes turns with the last step until the resource is gone.
     pub insists: bool,
+    /// In a deletion: its dependants cannot go before it, so it does not wait for them.
+    pub frees_dependants: bool,
     /// In a deletion: what the cloud may leak if it goes now. It then waits, for its `done_within` at most.
     pub would_leak: Option<&'static str>,
     /// What the kind needs to send and grade it. It is saved in status, so it holds no secret.
@@ -67,8 +69,18 @@ pub enum Effect {
 impl Step {
     pub fn new(verb: &'static str, impact: Impact, windows: Windows, change: impl Serialize) -> Self {
         let change = serde_json::to_value(change).unwrap_or_default();
-        let (effect, insists) = (Effect::Changes, false);
-        Self { verb, subject: None, impact, loses: None, windows, effect, insists, would_leak: None, change }
+        Self {
+            verb,
+            subject: None,
+            impact,
+            loses: None,
+            windows,
+            effect: Effect::Changes,
+            insists: false,
+            frees_dependants: false,
+            would_leak: None,
+            change,
+        }
     }
 
     pub fn about(self, subject: impl ToString) -> Self {
@@ -159,6 +171,8 @@ pub enum Fix {
     Step(Step),
     /// Only a new resource can have the value.
     Replace,
+    /// Something else has to happen first. The other fields do not wait for it.
+    Await(Problem),
     /// Nothing can be done as things are. The text says why, and what a person can do.
     Impossible(String),
 }

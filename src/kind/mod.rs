@@ -5,6 +5,7 @@
 
 mod cloud;
 pub mod crd;
+mod description;
 mod fields;
 mod password;
 mod resolver;
@@ -19,6 +20,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use cloud::{Access, Cloud};
+pub use description::Description;
 pub use fields::{Fields, canonical_cidr, without_nulls};
 pub use password::Password;
 pub use resolver::{Resolver, Surroundings};
@@ -108,6 +110,11 @@ pub trait Kind: Send + Sync + Sized + 'static {
     /// The steps that remain to delete it. `spec` is missing if it cannot be read.
     fn teardown(spec: Option<&Self::Spec>, seen: &Self::Seen) -> Vec<Step>;
 
+    /// The step that takes back what settle has laid on its dependants, where that keeps them from going first.
+    fn withdrawal(_spec: Option<&Self::Spec>, _seen: &Self::Seen, _applied: &[&str]) -> Option<Step> {
+        None
+    }
+
     /// The step that sets the mark, or clears it, if the resource takes that in its present state.
     fn mark(_seen: &Self::Seen, _mark: Option<&Mark>) -> Option<Step> {
         None
@@ -134,11 +141,11 @@ pub trait Kind: Send + Sync + Sized + 'static {
         async { Ok(()) }
     }
 
-    /// What would be deleted along with it, or keeps it from being deleted, in words for a message (G7).
+    /// What would be deleted along with it, or keeps it from being deleted (G7).
     fn contents(
         _at: &At<'_, Self>,
         _seen: &Self::Seen,
-    ) -> impl Future<Output = Result<Vec<String>, Problem>> + Send {
+    ) -> impl Future<Output = Result<Vec<Occupant>, Problem>> + Send {
         async { Ok(Vec::new()) }
     }
 

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::{Cloud, Kind, Password, SecretData};
 use crate::api::{Key, KindId, NameRef, Object, SecretKeyRef, Spec, Status, parse};
-use crate::guard::{Intent, Pins, Problem, Reason, Record};
+use crate::guard::{Intent, Mark, Pins, Problem, Reason, Record};
 
 /// Each read also has `user` reconciled whenever what it read changes or appears.
 #[async_trait::async_trait]
@@ -19,6 +19,12 @@ pub trait Surroundings: Sync {
 
     /// The object of `user`'s namespace that stands for a resource.
     fn owner_for(&self, user: &Key, kind: KindId, handle: &str) -> Option<Arc<Object>>;
+
+    /// The objects of `user`'s namespace that have no resource yet, and are on their way to one.
+    fn unmade_for(&self, user: &Key, kind: KindId) -> Vec<Arc<Object>>;
+
+    /// Has `user` reconciled whenever the status of an object of `kind` in its namespace changes.
+    fn wake_on(&self, user: &Key, kind: KindId);
 
     /// Saves a new password in a Secret that `user` owns.
     async fn generate_password(&self, user: &Key, intent: &Intent, secret: &Key) -> Result<(), Problem>;
@@ -31,6 +37,7 @@ pub struct Referent<K: Kind> {
     pub place: K::Place,
     /// Whether it was read back matching its latest spec.
     pub is_ready: bool,
+    pub is_being_updated: bool,
     pub at_provider: serde_json::Map<String, serde_json::Value>,
     pub connection_secret: Option<String>,
 }
@@ -75,6 +82,15 @@ impl<'a> Resolver<'a> {
     /// The spec's name, or else the object's.
     pub fn name(&self, given: &Option<String>) -> String {
         given.clone().unwrap_or_else(|| self.object.name.clone())
+    }
+
+    pub fn mark(&self) -> &Mark {
+        &self.intent.mark
+    }
+
+    /// Whether the object has yet to make or find a resource.
+    pub fn is_new(&self) -> bool {
+        !self.record.may_own_something() && self.intent.deleted_at.is_none()
     }
 
     /// Whether this is the first look at the resource, so that no edit can explain a difference.
@@ -154,14 +170,77 @@ impl<'a> Resolver<'a> {
 
     /// The resource behind a reference, once it has one.
     pub fn follow<K: Kind>(&mut self, reference: &NameRef) -> Result<Referent<K>, Problem> {
-        let (group, kind) = (K::Cloud::GROUP, K::INFO.kind);
-        let key = Key { group, kind, namespace: self.object.namespace.clone(), name: reference.name.clone() };
+        let key = self.key_of::<K>(reference);
         let Some(object) = self.surroundings.object_for(self.object, &key) else {
             return Err(not_ready(format!(
                 "{key} does not exist; create it, or correct the reference to it"
             )));
         };
         self.lean_on(key, &object)
+    }
+
+    fn key_of<K: Kind>(&self, reference: &NameRef) -> Key {
+        let (group, kind) = (K::Cloud::GROUP, K::INFO.kind);
+        Key { group, kind, namespace: self.object.namespace.clone(), name: reference.name.clone() }
+    }
+
+    /// The id of what the resource is a copy of: another of its kind, which is needed only for the create.
+    /// `source_in` finds `field` in a spec.
+    pub fn source<K: Kind>(
+        &mut self,
+        field: &str,
+        reference: &NameRef,
+        source_in: fn(K::Spec) -> Option<NameRef>,
+    ) -> Result<String, Problem> {
+        let mut chain = vec![self.object.name.clone()];
+        let mut next = Some(reference.clone());
+        while let Some(link) = next.take().filter(|link| !chain[1..].contains(&link.name)) {
+            chain.push(link.name.clone());
+            if link.name == self.object.name {
+                let message = format!(
+                    "spec.forProvider.{field} leads in a circle ({}), so none can be made first; remove one of \
+                     those references",
+                    chain.join(" → ")
+                );
+                return Err(Problem::new(Reason::InvalidSpec, message));
+            }
+            // One that exists waits for nothing, whatever it was made from.
+            let unmade = self.surroundings.object_for(self.object, &self.key_of::<K>(&link));
+            let spec =
+                unmade.filter(|it| it.handle.is_none()).and_then(|it| parse::<Spec<K::Spec>>(&it.spec).ok());
+            next = spec.and_then(|spec| source_in(spec.for_provider));
+        }
+        let uses = self.uses.clone();
+        let source = self.follow::<K>(reference);
+        self.uses = uses;
+        Ok(source?.id)
+    }
+
+    /// A wait for something that no reference names, and that an object of kind `K` may bring about.
+    pub fn awaiting<K: Kind>(&self, message: String) -> Problem {
+        self.wake_on::<K>();
+        not_ready(message)
+    }
+
+    pub fn wake_on<K: Kind>(&self) {
+        self.surroundings.wake_on(self.object, (K::Cloud::GROUP, K::INFO.kind));
+    }
+
+    /// The objects of the namespace that are on their way to a resource, in the order of their names.
+    pub fn unmade<K: Kind>(&self) -> Vec<(Key, K::Spec)> {
+        let objects = self.surroundings.unmade_for(self.object, (K::Cloud::GROUP, K::INFO.kind));
+        let read = |object: &Arc<Object>| {
+            let key = self.key_of::<K>(&NameRef { name: object.name_any() });
+            Some((key, parse::<Spec<K::Spec>>(&object.spec).ok()?.for_provider))
+        };
+        let mut all = Vec::from_iter(objects.iter().filter_map(read));
+        all.sort_by(|a, b| a.0.cmp(&b.0));
+        all
+    }
+
+    /// Whether an object of the namespace stands for a resource.
+    pub fn has_object<K: Kind>(&self, handle: &str) -> bool {
+        self.surroundings.owner_for(self.object, (K::Cloud::GROUP, K::INFO.kind), handle).is_some()
     }
 
     /// Notes that a resource given by plain id is needed, and returns its object if the namespace has one.
@@ -215,6 +294,7 @@ impl<'a> Resolver<'a> {
             id: id.to_owned(),
             place: serde_json::from_value(serde_json::json!(binding.place)).map_err(|_| waiting())?,
             is_ready: conditions.was_ready_at(object.generation()),
+            is_being_updated: conditions.show(Reason::Updating),
             at_provider: at_provider.map(|at| at.details).unwrap_or_default(),
             connection_secret: named.map(|secret| secret.name).or_else(by_default),
             key,

@@ -23,11 +23,21 @@ pub struct Info {
     pub connection_suffix: Option<&'static str>,
     /// Sizes that cannot shrink, by their path in both `forProvider` and `atProvider`.
     pub grow_only: &'static [&'static str],
+    /// Its dependants carry on with a new one, so a replacement does not wait for them to go.
+    pub dependants_follow: bool,
 }
 
 impl Info {
     pub const fn new(kind: &'static str, description: &'static str, traits: Traits) -> Self {
-        Self { kind, description, traits, columns: &[], connection_suffix: None, grow_only: &[] }
+        Self {
+            kind,
+            description,
+            traits,
+            columns: &[],
+            connection_suffix: None,
+            grow_only: &[],
+            dependants_follow: false,
+        }
     }
 }
 
@@ -77,6 +87,8 @@ pub struct Summary {
 
 pub enum Owner {
     Marked(Mark),
+    /// Its create was the only chance to mark it, so the mark can be neither changed nor removed.
+    MarkedForGood(Mark),
     Unmarked,
     /// It cannot carry a mark, so only an open call can account for it (G9).
     NoRoom,
@@ -100,9 +112,40 @@ impl Summary {
 
     pub fn mark(&self) -> Option<&Mark> {
         match &self.owner {
-            Owner::Marked(mark) => Some(mark),
+            Owner::Marked(mark) | Owner::MarkedForGood(mark) => Some(mark),
             Owner::Unmarked | Owner::NoRoom => None,
         }
+    }
+}
+
+/// Something in the cloud that keeps a resource from being deleted.
+pub struct Occupant {
+    pub description: String,
+    /// The resource that it is, or is part of. If an object stands for that, the message names the object.
+    pub part_of: Option<Part>,
+}
+
+pub struct Part {
+    pub kind: &'static str,
+    pub handle: String,
+    /// Set if it is the object's only where that has applied this field.
+    pub field: Option<String>,
+}
+
+impl Occupant {
+    pub fn of<K: Kind>(handle: &str, description: String) -> Self {
+        let part = Part { kind: K::INFO.kind, handle: handle.to_owned(), field: None };
+        Self { description, part_of: Some(part) }
+    }
+
+    pub fn applied_as(self, field: String) -> Self {
+        Self { part_of: self.part_of.map(|part| Part { field: Some(field), ..part }), ..self }
+    }
+}
+
+impl From<String> for Occupant {
+    fn from(description: String) -> Self {
+        Self { description, part_of: None }
     }
 }
 

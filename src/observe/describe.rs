@@ -66,18 +66,25 @@ fn resource<K: Kind>(
     let (summary, record) = (K::summary(seen), &managed.status.record);
     let handle = K::handle(&look.entered.place, &summary.id);
     let grade = |call: &Call| Some(K::grade(&order::<K>(record, call)?, subject_of(look, call)?));
-    let is_adopted_unmarked = managed.intent.adopt.is_some() && summary.mark().is_none();
+    let mark_is_final = matches!(summary.owner, Owner::MarkedForGood(_));
+    let mark_does_not_tell = match summary.mark() {
+        None => managed.intent.adopt.is_some(),
+        Some(mark) => mark_is_final && (*mark != managed.intent.mark || record.may_adopt()),
+    };
     let claimant =
         || fleet.claimant(&managed.key, &look.account_name, handle.as_ref().unwrap_or(&summary.id));
     let claimant =
-        is_adopted_unmarked.then(claimant).flatten().filter(|it| record.may_adopt() || it.goes_first);
+        mark_does_not_tell.then(claimant).flatten().filter(|it| record.may_adopt() || it.goes_first);
+    let applied = Vec::from_iter(record.applied.iter().flat_map(|it| it.stamps.keys()).map(String::as_str));
+    let withdrawal = K::withdrawal(spec, seen, &applied).map(|step| Step { frees_dependants: true, ..step });
     Resource {
         claimed_by: claimant.map(|claimant| claimant.name),
         handle,
         mark: summary.mark().cloned(),
+        mark_is_final,
         twins: look.located.twins.clone(),
         grade: record.call().and_then(grade).unwrap_or(Grade::NoTrace),
-        teardown: K::teardown(spec, seen),
+        teardown: withdrawal.map_or_else(|| K::teardown(spec, seen), |step| vec![step]),
         set_mark: K::mark(seen, Some(&managed.intent.mark)),
         clear_mark: K::mark(seen, None),
         id: summary.id,

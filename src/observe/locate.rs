@@ -134,7 +134,7 @@ impl<K: Kind> Search<'_, K> {
                 _ if has_our_id && !self.is_reborn(&summary) => true,
                 // What an earlier object of this name has left on its way out is only something to wait for.
                 Owner::Marked(_) if matches!(summary.health, Health::Going) => false,
-                Owner::Marked(mark) => mark.key == self.managed.intent.mark.key,
+                Owner::Marked(mark) | Owner::MarkedForGood(mark) => mark.key == self.managed.intent.mark.key,
                 Owner::Unmarked => false,
                 Owner::NoRoom => self.is_explained(&summary),
             };

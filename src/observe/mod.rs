@@ -21,7 +21,7 @@ use crate::api::{AtProvider, ConfigKind, Key, KindId};
 use crate::fleet::Fleet;
 use crate::gate::Permit;
 use crate::guard::{Answer, Call, Problem, Situation};
-use crate::kind::{Cloud, Kind, crd};
+use crate::kind::{Cloud, Kind, Occupant, crd};
 
 /// How fresh a reading has to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,7 +55,10 @@ pub trait Sender: Send + Sync {
     async fn require_parent(&self) -> Result<(), Problem>;
 
     /// What the cloud still has in the resource, or on it.
-    async fn contents(&self) -> Result<Vec<String>, Problem>;
+    async fn contents(&self) -> Result<Vec<Occupant>, Problem>;
+
+    /// Whether a replacement may go ahead while the resource has dependants.
+    fn dependants_follow(&self) -> bool;
 
     /// Whether everything that a create needs is there. A replacement asks before it deletes (G8).
     async fn check_inputs(&self, fleet: &Fleet, managed: &Managed) -> Result<(), Problem>;

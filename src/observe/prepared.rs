@@ -10,7 +10,7 @@ use super::{Managed, Sender};
 use crate::fleet::Fleet;
 use crate::gate::Permit;
 use crate::guard::{Answer, Call, Problem, Reason};
-use crate::kind::{At, Cloud, Kind, not_prepared};
+use crate::kind::{At, Cloud, Kind, Occupant, not_prepared};
 
 pub(super) struct Prepared<K: Kind> {
     pub look: Look<K>,
@@ -35,11 +35,15 @@ impl<K: Kind> Sender for Prepared<K> {
         K::require_parent(&self.at()).await
     }
 
-    async fn contents(&self) -> Result<Vec<String>, Problem> {
+    async fn contents(&self) -> Result<Vec<Occupant>, Problem> {
         match &self.look.located.seen {
             Some(seen) => K::contents(&self.at(), seen).await,
             None => Ok(Vec::new()),
         }
+    }
+
+    fn dependants_follow(&self) -> bool {
+        K::INFO.dependants_follow
     }
 
     async fn check_inputs(&self, fleet: &Fleet, managed: &Managed) -> Result<(), Problem> {

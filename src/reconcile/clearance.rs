@@ -5,7 +5,10 @@ use tokio::sync::RwLockReadGuard;
 
 use super::Driver;
 use crate::clock;
-use crate::guard::{self, Decision, Found, Observed, Problem, Purpose, Reading, Reason, Situation, Verdict};
+use crate::guard::{
+    self, Decision, Found, Observed, Operation, Problem, Purpose, Reading, Reason, Situation, Verdict,
+};
+use crate::kind::Occupant;
 use crate::observe::{Freshness, Managed, Observation};
 use crate::words::name_some;
 
@@ -67,7 +70,10 @@ impl Driver {
         match operation.purpose {
             // It is the way out of every wedge, so it waits for nothing.
             Purpose::Orphan => return Ok(()),
-            Purpose::Delete => self.require_unused(managed, observation).await?,
+            Purpose::Delete => {
+                let frees_dependants = frees_dependants(reading, operation);
+                self.require_unused(managed, observation, frees_dependants).await?
+            }
             Purpose::Create | Purpose::Update | Purpose::Replace => {}
         }
         if let Some(lane) = &operation.lane {
@@ -77,28 +83,44 @@ impl Driver {
     }
 
     /// A parent waits for its dependants, and never deletes them (G7).
-    async fn require_unused(&self, managed: &Managed, observation: &Observation) -> Result<(), Problem> {
+    async fn require_unused(
+        &self,
+        managed: &Managed,
+        observation: &Observation,
+        frees_dependants: bool,
+    ) -> Result<(), Problem> {
         let (Observed::Read(reading), Some(sender)) = (&observation.situation.observed, &observation.sender)
         else {
             return Ok(());
         };
         let Reading { found: Found::Present(resource), account, .. } = &**reading else { return Ok(()) };
-        let noun = observation.situation.traits.noun;
-        let dependants = self
-            .fleet
-            .dependants(&managed.key, account, resource.handle.as_ref().unwrap_or(&resource.id))
-            .await?;
-        let message = if dependants.is_empty() {
-            let contents = sender.contents().await?;
-            if contents.is_empty() {
-                return Ok(());
+        let handle = resource.handle.as_ref().unwrap_or(&resource.id);
+        let dependants = self.fleet.dependants(&managed.key, account, handle).await?;
+        // Until one of them wants to go, the step would only take away what they are using.
+        if frees_dependants && dependants.iter().any(|dependant| dependant.is_deleted) {
+            return Ok(());
+        }
+        let mut objects = Vec::from_iter(dependants.into_iter().map(|dependant| dependant.name));
+        let mut strangers = Vec::new();
+        for Occupant { description, part_of } in
+            if objects.is_empty() { sender.contents().await? } else { Vec::new() }
+        {
+            match part_of.and_then(|part| self.fleet.keeper_of(&managed.key, account, &part)) {
+                Some(keeper) => objects.push(format!("{keeper} ({description})")),
+                None => strangers.push(description),
             }
-            format!(
+        }
+        let noun = observation.situation.traits.noun;
+        let message = match (strangers.is_empty(), objects.is_empty()) {
+            (true, true) => return Ok(()),
+            (true, false) => format!(
+                "the {noun} is needed by {}; it goes when they have gone, or use it no longer",
+                name_some(&objects)
+            ),
+            (false, _) => format!(
                 "the {noun} still has {}, which settle leaves alone; remove that in the cloud",
-                name_some(&contents)
-            )
-        } else {
-            format!("the {noun} is needed by {}; it goes when they have gone", name_some(&dependants))
+                name_some(&strangers)
+            ),
         };
         Err(Problem::new(Reason::InUse, message))
     }
@@ -120,7 +142,9 @@ impl Driver {
         let continues = managed.status.record.operation.is_some();
         let replaces = operation.purpose == Purpose::Replace;
         if replaces && !continues {
-            self.require_unused(managed, observation).await?;
+            if !sender.dependants_follow() {
+                self.require_unused(managed, observation, false).await?;
+            }
             sender.check_inputs(&self.fleet, managed).await?;
         }
         let credentials = match (call.creates || replaces) && !continues {
@@ -166,4 +190,9 @@ impl Driver {
             }
         }
     }
+}
+
+fn frees_dependants(reading: &Reading, deletion: &Operation) -> bool {
+    let (Found::Present(resource), Some(call)) = (&reading.found, &deletion.call) else { return false };
+    resource.teardown.iter().any(|step| step.frees_dependants && step.verb == call.verb)
 }

@@ -140,7 +140,13 @@ impl Driver {
 
 fn is_at_rest(Managed { object, status, .. }: &Managed) -> bool {
     // These end on the strength of a fresh read.
-    let watching = [Reason::DriftSuspected, Reason::Soaking, Reason::CloudBusy, Reason::AwaitingConfirmation];
+    let watching = [
+        Reason::DriftSuspected,
+        Reason::Soaking,
+        Reason::CloudBusy,
+        Reason::AwaitingConfirmation,
+        Reason::InUse,
+    ];
     object.deleted_at().is_none()
         && (object.has_finalizer() || !status.record.may_own_something())
         && status.observed_generation == object.generation()

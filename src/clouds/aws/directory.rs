@@ -246,12 +246,12 @@ impl Kind for WorkspaceDirectory {
         health(&seen.resource).takes_changes().then(|| TagChange::mark(mark, Change::Tags))
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
         let all = workspace::in_directory(at.cloud, id_of(&seen.resource), None).await?;
         let name = |it: &aws_sdk_workspaces::types::Workspace| {
             format!("the WorkSpace {} of {}", workspace::id_of(it), it.user_name().unwrap_or_default())
         };
-        Ok(all.iter().map(name).collect())
+        Ok(all.iter().map(name).map(Occupant::from).collect())
     }
 
     async fn create(at: &At<'_, Self>, permit: &Permit, want: &DirectorySpec, birth: &Birth) -> Answer {

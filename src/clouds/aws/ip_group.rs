@@ -221,11 +221,12 @@ impl Kind for WorkspaceIPGroup {
         Some(TagChange::mark(mark, Change::Tags))
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
         let all = directory::describe(at.cloud, None).await?;
         let guarded = all.iter().filter(|it| it.ip_group_ids().iter().any(|id| id == id_of(&seen.resource)));
         Ok(guarded
             .map(|it| format!("an association with the directory {}", it.directory_id().unwrap_or_default()))
+            .map(Occupant::from)
             .collect())
     }
 

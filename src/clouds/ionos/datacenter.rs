@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::client::Api::Cloud;
-use super::resource::{Description, Envelope, entities, ordered, wrapped};
+use super::resource::{Envelope, entities, ordered, wrapped};
 use super::{Ionos, requests};
 use crate::api::blank;
 use crate::gate::Permit;
@@ -178,12 +178,12 @@ impl Kind for Datacenter {
         Some(marking(mark, WINDOWS, Change::Mark { mark: mark.map(Mark::to_string) }))
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
         let deep: Value =
             at.cloud.get(Cloud.get(&["datacenters", &seen.id]).query("depth", 2)).await?.unwrap_or_default();
         // IONOS makes this one itself.
         let others = entities(&deep).filter(|(id, _)| deep["properties"]["defaultSecurityGroupId"] != *id);
-        Ok(others.map(|(_, entity)| at.cloud.gate.quote(&entity)).collect())
+        Ok(others.map(|(_, entity)| at.cloud.gate.quote(&entity)).map(Occupant::from).collect())
     }
 
     async fn create(at: &At<'_, Self>, permit: &Permit, want: &DatacenterSpec, birth: &Birth) -> Answer {

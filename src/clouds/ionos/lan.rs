@@ -233,10 +233,10 @@ impl Kind for Lan {
         datacenter::require(at.cloud, &at.place.datacenter_id).await
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
         let deep: Value =
             at.cloud.get(Cloud.get(&path(at, &[&seen.id])).query("depth", 2)).await?.unwrap_or_default();
-        Ok(entities(&deep).map(|(_, entity)| at.cloud.gate.quote(&entity)).collect())
+        Ok(entities(&deep).map(|(_, entity)| at.cloud.gate.quote(&entity)).map(Occupant::from).collect())
     }
 
     async fn create(at: &At<'_, Self>, permit: &Permit, want: &Properties, _: &Birth) -> Answer {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::endpoints::{Compute, Service};
+use super::endpoints::{Service, newest_microversion, version_document_url};
 use super::keystone::Session;
 use super::{OpenStack, reply};
 use crate::gate::{Failure, Permit, Reply};
@@ -30,6 +30,7 @@ pub struct Request {
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
     microversion: u16,
+    revision: Option<u64>,
     secret: Option<SecretString>,
 }
 
@@ -46,7 +47,8 @@ impl Service {
             path,
             query: Vec::new(),
             body: None,
-            microversion: USUAL_MICROVERSION,
+            microversion: if self == Self::Nova { USUAL_MICROVERSION } else { 0 },
+            revision: None,
             secret: None,
         }
     }
@@ -62,9 +64,14 @@ impl Request {
         Self { body: Some(body), ..self }
     }
 
-    /// Nova gets this microversion, or its newest if that is older.
+    /// Nova or Cinder gets this microversion, or its newest if that is older.
     pub fn up_to(self, microversion: u16) -> Self {
         Self { microversion, ..self }
+    }
+
+    /// Neutron refuses it if the resource has changed since.
+    pub fn at_revision(self, revision: Option<u64>) -> Self {
+        Self { revision, ..self }
     }
 
     /// A part of the body that no error may repeat.
@@ -90,23 +97,43 @@ impl OpenStack {
         self.keystone.session(&self.gate).await
     }
 
-    /// The newest microversion that Nova speaks.
-    pub(super) async fn microversion(&self) -> Result<u16, Problem> {
-        Ok(self.compute(&*self.session().await?).await?.newest)
+    /// The newest microversion that Nova or Cinder speaks.
+    pub(super) async fn microversion(&self, service: Service) -> Result<u16, Problem> {
+        self.microversion_in(&*self.session().await?, service).await
     }
 
-    async fn compute(&self, session: &Session) -> Result<Compute, Problem> {
+    /// For a `field` that an older Nova does not have.
+    pub(super) async fn require_microversion(&self, field: &str, needs: u16) -> Result<(), Problem> {
+        let newest = self.microversion(Service::Nova).await?;
+        if newest >= needs {
+            return Ok(());
+        }
+        let message = format!(
+            "{field} needs Nova's API 2.{needs}, and this cloud has 2.{newest}; take it out of the spec"
+        );
+        Err(Problem::new(Reason::NotPossible, message))
+    }
+
+    async fn microversion_in(&self, session: &Session, service: Service) -> Result<u16, Problem> {
         let discover = async || {
-            let url = Compute::document_url(session.endpoints.url(Service::Nova)?, &session.project_id);
+            let url = version_document_url(session.endpoints.url(service)?, &session.project_id);
             let request =
                 self.gate.request(Method::GET, url).header("X-Auth-Token", session.token.expose_secret());
             let reply = self.gate.read(request).await?;
             let document = serde_json::from_slice(&reply.body).ok().filter(|_| reply.status.is_success());
-            let problem =
-                || reply::failed_read(&self.gate, "Nova", &reply).within("cannot read Nova's API versions");
-            document.as_ref().and_then(Compute::from_document).ok_or_else(problem)
+            let name = format!("{service:?}");
+            let problem = || {
+                reply::failed_read(&self.gate, &name, &reply)
+                    .within(format!("cannot read {name}'s API versions"))
+            };
+            document.as_ref().and_then(newest_microversion).ok_or_else(problem)
         };
-        session.compute.get_or_try_init(discover).await.copied()
+        let known = if service == Service::Cinder {
+            &session.cinder_microversion
+        } else {
+            &session.nova_microversion
+        };
+        known.get_or_try_init(discover).await.copied()
     }
 
     /// A 401 is given before a call is looked at, so it is the one answer after which even a write may go again.
@@ -137,12 +164,19 @@ impl OpenStack {
             .gate
             .request(request.method.clone(), url)
             .header("X-Auth-Token", session.token.expose_secret());
-        if request.service == Service::Nova {
-            let minor =
-                self.compute(session).await.map_err(Failure::NotSent)?.newest.min(request.microversion);
-            // Clouds before 2.27 know only the second header.
-            http = http.header("OpenStack-API-Version", format!("compute 2.{minor}"));
-            http = http.header("X-OpenStack-Nova-API-Version", format!("2.{minor}"));
+        if request.microversion > 0 {
+            let newest = self.microversion_in(session, request.service).await.map_err(Failure::NotSent)?;
+            let minor = newest.min(request.microversion);
+            http = match request.service {
+                Service::Cinder => http.header("OpenStack-API-Version", format!("volume 3.{minor}")),
+                // Clouds before 2.27 know only the second header.
+                _ => http
+                    .header("OpenStack-API-Version", format!("compute 2.{minor}"))
+                    .header("X-OpenStack-Nova-API-Version", format!("2.{minor}")),
+            };
+        }
+        if let Some(revision) = request.revision {
+            http = http.header("If-Match", format!("revision_number={revision}"));
         }
         if let Some(body) = &request.body {
             http = http.json(body);
@@ -175,6 +209,30 @@ impl OpenStack {
             return Err(reply::failed_read(&self.gate, &request.service_name(), reply));
         }
         reply::parse(&self.gate, &request.service_name(), reply)
+    }
+
+    /// The member `name` of the reply, or `None` if the service itself denies that it has `id` (G6).
+    pub(super) async fn read<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        name: &str,
+        id: &str,
+    ) -> Result<Option<T>, Problem> {
+        let reply = self.ask(&request).await?;
+        if reply::denies(&reply, id) {
+            return Ok(None);
+        }
+        self.member(&request, &reply, name).map(Some)
+    }
+
+    /// Anything but a UUID is no such resource's id, and might name another route, such as /servers/detail.
+    pub(super) async fn read_by_uuid<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        name: &str,
+        id: &str,
+    ) -> Result<Option<T>, Problem> {
+        if is_uuid(id) { self.read(request, name, id).await } else { Ok(None) }
     }
 
     /// The member `name` of the reply, or `None` on any 404. That is no proof of absence, only a failed look-up.

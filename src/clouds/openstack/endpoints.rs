@@ -1,4 +1,4 @@
-//! Choosing each service's URL from Keystone's catalog, and the version of Nova's API.
+//! Choosing each service's URL from Keystone's catalog, and the versions of Nova's and Cinder's APIs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -138,25 +138,18 @@ impl Endpoints {
     }
 }
 
-/// What Nova says of its own API.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Compute {
-    /// The 79 of 2.79. It is 1 for a cloud without microversions.
-    pub newest: u16,
+/// The version document sits above the project id that older catalogs put into the URL.
+pub fn version_document_url(endpoint: &Url, project_id: &str) -> Url {
+    let mut url = endpoint.clone();
+    url.set_path(&format!("{}/", endpoint.path().trim_end_matches(project_id).trim_end_matches('/')));
+    url
 }
 
-impl Compute {
-    /// The version document sits above the project id that older catalogs put into the URL.
-    pub fn document_url(endpoint: &Url, project_id: &str) -> Url {
-        let mut url = endpoint.clone();
-        url.set_path(&format!("{}/", endpoint.path().trim_end_matches(project_id).trim_end_matches('/')));
-        url
-    }
-
-    pub fn from_document(document: &Value) -> Option<Self> {
-        let version = document.get("version")?.get("version").and_then(Value::as_str).unwrap_or_default();
-        Some(Self { newest: version.strip_prefix("2.").and_then(|minor| minor.parse().ok()).unwrap_or(1) })
-    }
+/// The 79 of Nova's 2.79, or the 42 of Cinder's 3.42. It is 1 for a cloud without microversions.
+pub fn newest_microversion(document: &Value) -> Option<u16> {
+    let entry = document.get("version").or_else(|| document.get("versions")?.as_array()?.last())?;
+    let version = entry["version"].as_str().unwrap_or_default();
+    Some(version.split_once('.').and_then(|(_, minor)| minor.parse().ok()).unwrap_or(1))
 }
 
 #[cfg(test)]
@@ -207,13 +200,11 @@ mod tests {
 
     #[test]
     fn nova_is_asked_for_its_versions_above_the_project() {
-        let url = Compute::document_url(&"https://a.example/v2.1/abc".parse().unwrap(), "abc");
+        let url = version_document_url(&"https://a.example/v2.1/abc".parse().unwrap(), "abc");
         assert_eq!(url.as_str(), "https://a.example/v2.1/");
-        assert_eq!(
-            Compute::from_document(&json!({"version": {"version": "2.104"}})),
-            Some(Compute { newest: 104 })
-        );
-        assert_eq!(Compute::from_document(&json!({"version": {"version": ""}})), Some(Compute { newest: 1 }));
-        assert_eq!(Compute::from_document(&json!({"detail": "a proxy's page"})), None);
+        assert_eq!(newest_microversion(&json!({"version": {"version": "2.104"}})), Some(104));
+        assert_eq!(newest_microversion(&json!({"versions": [{"version": "3.71"}]})), Some(71));
+        assert_eq!(newest_microversion(&json!({"version": {"version": ""}})), Some(1));
+        assert_eq!(newest_microversion(&json!({"detail": "a proxy's page"})), None);
     }
 }

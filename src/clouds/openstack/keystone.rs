@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::credentials::Credentials;
-use super::endpoints::{CatalogEntry, Compute, Endpoints};
+use super::endpoints::{CatalogEntry, Endpoints};
 use super::reply;
 use crate::gate::{Gate, Reply};
 use crate::guard::{Problem, Reason};
@@ -27,7 +27,8 @@ pub struct Session {
     pub project_id: String,
     pub endpoints: Endpoints,
     /// Asked anew with each token, which is how an upgrade of the cloud is noticed.
-    pub compute: OnceCell<Compute>,
+    pub nova_microversion: OnceCell<u16>,
+    pub cinder_microversion: OnceCell<u16>,
     /// At half its life, so that the services can go on using it for the work that a call sets off.
     renew_at: Instant,
     expires_at: Instant,
@@ -133,7 +134,8 @@ impl Keystone {
             token,
             project_id: project.id,
             endpoints: Endpoints::choose(&catalog, &self.credentials).map_err(invalid)?,
-            compute: OnceCell::new(),
+            nova_microversion: OnceCell::new(),
+            cinder_microversion: OnceCell::new(),
             renew_at: began + lifetime / 2,
             expires_at: began + lifetime,
         })

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::OpenStack;
 use super::client::{Request, is_uuid};
-use super::endpoints::Service::{self, Cinder, Glance, Neutron, Nova};
+use super::endpoints::Service::{self, Cinder, Glance, Nova};
 use crate::guard::{Problem, Reason};
 use crate::memo::Memos;
 
@@ -18,7 +18,9 @@ pub(super) const SHARED_FOR: Duration = Duration::from_secs(2);
 pub struct Named {
     pub id: String,
     name: Option<String>,
-    project_id: Option<String>,
+    pub project_id: Option<String>,
+    /// A network's, by id.
+    pub subnets: Option<Vec<String>>,
     /// An image's smallest disk, in GiB.
     pub min_disk: Option<u32>,
 }
@@ -42,68 +44,19 @@ impl Default for Lookups {
     }
 }
 
-/// A collection of Neutron's, with the spec's words for it.
-pub struct NeutronCollection {
-    path: &'static str,
-    member: &'static str,
-    noun: &'static str,
-    field: &'static str,
+impl Lookups {
+    /// An answer that found nothing is not kept: whoever is woken by its making has to see it.
+    pub async fn shared(
+        &self,
+        what: &'static str,
+        asked: String,
+        fetch: impl Future<Output = Result<Vec<Named>, Problem>>,
+    ) -> Result<Vec<Named>, Problem> {
+        self.0.get_unless((what, asked), |kept| kept.as_ref().is_ok_and(Vec::is_empty), fetch).await
+    }
 }
 
-pub const NETWORKS: NeutronCollection =
-    NeutronCollection { path: "networks", member: "networks", noun: "network", field: "network" };
-pub const PORTS: NeutronCollection =
-    NeutronCollection { path: "ports", member: "ports", noun: "port", field: "network" };
-pub const SECURITY_GROUPS: NeutronCollection = NeutronCollection {
-    path: "security-groups",
-    member: "security_groups",
-    noun: "security group",
-    field: "securityGroups",
-};
-
 impl OpenStack {
-    /// One of `in_use` wins over its namesakes, and the project's own over those shared with it.
-    pub(super) async fn neutron_by_name(
-        &self,
-        collection: &NeutronCollection,
-        name: &str,
-        in_use: &[&str],
-    ) -> Result<String, Problem> {
-        let mut found = self.neutron_filtered(collection, "name", name).await?;
-        // Neutron's filter ignores case.
-        found.retain(|item| item.name() == name);
-        let project = self.session().await?.project_id.clone();
-        prefer(&mut found, |item| in_use.contains(&&*item.id));
-        if collection.path == SECURITY_GROUPS.path {
-            // Every project has a group named default, and an administrator sees them all.
-            prefer(&mut found, |item| item.project_id.as_ref() == Some(&project));
-        }
-        the_one(collection.noun, name, collection.field, "its id", &found)
-    }
-
-    pub(super) async fn neutron_by_id(
-        &self,
-        collection: &NeutronCollection,
-        id: &str,
-    ) -> Result<String, Problem> {
-        let found = self.neutron_filtered(collection, "id", id).await?;
-        let found = found.into_iter().find(|item| item.id.eq_ignore_ascii_case(id));
-        found
-            .map(|item| item.id)
-            .ok_or_else(|| not_found(&format!("{} with the id", collection.noun), id, collection.field))
-    }
-
-    async fn neutron_filtered(
-        &self,
-        collection: &NeutronCollection,
-        by: &'static str,
-        value: &str,
-    ) -> Result<Vec<Named>, Problem> {
-        let request = Neutron.get(&[collection.path]).query(by, value);
-        let fetch = self.list(request, collection.member, Named::read_leniently);
-        self.lookups.0.get((collection.path, format!("{by}={value}")), fetch).await
-    }
-
     pub(super) async fn image_by_name(&self, name: &str) -> Result<String, Problem> {
         // Without the operator, Glance takes whatever precedes a colon in the name for one.
         let request = Glance.get(&["images"]).query("name", &format!("eq:{name}")).query("limit", "200");
@@ -145,20 +98,31 @@ impl OpenStack {
     }
 
     /// `member` is `volume` or `snapshot`.
-    pub(super) async fn require_in_cinder(&self, member: &'static str, id: &str) -> Result<(), Problem> {
+    pub(super) async fn require_in_cinder(
+        &self,
+        member: &'static str,
+        id: &str,
+        field: &str,
+    ) -> Result<(), Problem> {
         let request = Cinder.get(&[&format!("{member}s"), id]);
         let exists = !self.offers(Cinder).await? || self.exists(member, id, request, member).await?;
-        exists.then_some(()).ok_or_else(|| not_found(&format!("{member} with the id"), id, "blockDevice"))
+        exists.then_some(()).ok_or_else(|| not_found(&format!("{member} with the id"), id, field))
     }
 
-    pub(super) async fn require_volume_type(&self, name: &str) -> Result<(), Problem> {
+    pub(super) async fn require_server(&self, id: &str, field: &str) -> Result<(), Problem> {
+        let exists = is_uuid(id) && self.exists("server", id, Nova.get(&["servers", id]), "server").await?;
+        exists.then_some(()).ok_or_else(|| not_found("server with the id", id, field))
+    }
+
+    /// The name of the type that has `asked` as its name or id.
+    pub(super) async fn volume_type_name(&self, asked: &str, field: &str) -> Result<String, Problem> {
         if !self.offers(Cinder).await? {
-            return Ok(());
+            return Ok(asked.to_owned());
         }
         let fetch = self.list(Cinder.get(&["types"]), "volume_types", Named::read_leniently);
         let types = self.lookups.0.get(("volume types", String::new()), fetch).await?;
-        let exists = types.iter().any(|it| it.id == name || it.name() == name);
-        exists.then_some(()).ok_or_else(|| not_found("volume type named", name, "blockDevice"))
+        let found = types.iter().find(|it| it.id == asked || it.name() == asked);
+        found.map(|it| it.name().to_owned()).ok_or_else(|| not_found("volume type named", asked, field))
     }
 
     pub(super) async fn require_zone(&self, zone: &str) -> Result<(), Problem> {
@@ -191,17 +155,17 @@ impl OpenStack {
         let fetch = async {
             Ok(self.find::<Value>(request, member).await?.map(|_| Named::by_id(id)).into_iter().collect())
         };
-        Ok(!self.lookups.0.get((what, id.to_owned()), fetch).await?.is_empty())
+        Ok(!self.lookups.shared(what, id.to_owned(), fetch).await?.is_empty())
     }
 }
 
 impl Named {
     fn by_id(id: &str) -> Self {
-        Self { id: id.to_owned(), name: None, project_id: None, min_disk: None }
+        Self { id: id.to_owned(), name: None, project_id: None, subnets: None, min_disk: None }
     }
 }
 
-fn prefer(found: &mut Vec<Named>, is_better: impl Fn(&Named) -> bool) {
+pub(super) fn prefer(found: &mut Vec<Named>, is_better: impl Fn(&Named) -> bool) {
     if found.iter().any(&is_better) {
         found.retain(is_better);
     }

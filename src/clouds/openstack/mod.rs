@@ -5,15 +5,23 @@ mod credentials;
 mod endpoints;
 mod flavors;
 mod instance;
+mod key_pair;
 mod keystone;
 mod lookup;
+mod neutron;
 mod reply;
+mod server_group;
+mod volume;
 
 use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 pub use instance::{Instance, InstanceSpec};
+pub use key_pair::KeyPair;
+pub use neutron::kinds::*;
+pub use server_group::ServerGroup;
+pub use volume::{Volume, VolumeAttach};
 
 use crate::gate::{Gate, Tls};
 use crate::guard::{Problem, Reason};

@@ -50,6 +50,35 @@ fn denied(status: StatusCode, said: &str) -> Problem {
     Problem::new(Reason::Forbidden, format!("{said}; give the user a role in the project that allows this"))
 }
 
+/// Phrases of a 400 that is about the state of another resource, and not about a request that is plain wrong.
+const PASSING: [&str; 11] = [
+    "in use",
+    "in-use",
+    "status must be",
+    "already attached",
+    "already allocated",
+    "overlaps with",
+    "requires a subnet",
+    "requires a fixedip",
+    "must have a gateway ip",
+    "nexthop is not connected",
+    "associated to a floating ip",
+];
+
+/// Neutron's conflicts within one request, which no waiting ends.
+const CONTRADICTIONS: [&str; 6] = [
+    "AddressPairAndPortSecurityRequired",
+    "GatewayConflictWithAllocationPools",
+    "OverlappingAllocationPools",
+    "PortSecurityPortHasSecurityGroup",
+    "SecurityGroupCannotUpdateDefault",
+    "SecurityGroupDefaultAlreadyExists",
+];
+
+fn is_of_type(reply: &Reply, name: &str) -> bool {
+    serde_json::from_slice::<Value>(&reply.body).is_ok_and(|body| body["NeutronError"]["type"] == name)
+}
+
 pub fn answer(gate: &Gate, service: &str, reply: &Reply, conceal: Option<&str>) -> Answer {
     if reply.status.is_success() {
         return Answer::Accepted(Receipt { request_id: gate.request_id(reply), id: None });
@@ -57,14 +86,15 @@ pub fn answer(gate: &Gate, service: &str, reply: &Reply, conceal: Option<&str>) 
     let said = describe(gate, service, reply, conceal);
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| said.to_lowercase().contains(phrase));
     let about_quota = mentions(&["quota", "maximum number of", "limitexceeded"]);
-    // A volume or an address that another server still holds is a 400, like a request that is plain wrong.
-    let about_state =
-        mentions(&["in use", "in-use", "status must be", "already attached", "already allocated"]);
+    let about_state = mentions(&PASSING);
     Answer::Refused(match reply.status.as_u16() {
         400 | 403 | 409 | 413 if about_quota => Problem::new(Reason::QuotaExceeded, said),
         // A conflict in name only: no waiting ends it.
         409 if mentions(&["multiple possible networks"]) => {
             Problem::new(Reason::Rejected, format!("{said}; choose one in spec.forProvider.network"))
+        }
+        409 if CONTRADICTIONS.iter().any(|name| is_of_type(reply, name)) => {
+            Problem::new(Reason::Rejected, said)
         }
         400 if about_state => Problem::new(Reason::Refused, said),
         401 | 403 => denied(reply.status, &said),
@@ -115,6 +145,16 @@ mod tests {
             (nova(400, "Fixed IP address 10.0.0.1 is already in use on instance x."), "Refused"),
             (
                 nova(409, "Multiple possible networks found, use a Network ID to be more specific."),
+                "Rejected",
+            ),
+            (
+                nova(413, "VolumeLimitExceeded: Maximum number of volumes allowed (1) exceeded"),
+                "QuotaExceeded",
+            ),
+            (nova(400, "Requested subnet with cidr: 10.6.0.0/25 overlaps with another subnet."), "Refused"),
+            (reply(409, r#"{"NeutronError": {"type": "SubnetInUse", "message": "."}}"#), "Refused"),
+            (
+                reply(409, r#"{"NeutronError": {"type": "OverlappingAllocationPools", "message": "."}}"#),
                 "Rejected",
             ),
             (nova(500, "Unexpected API Error."), "unclear"),

@@ -99,6 +99,7 @@ impl Scene {
             id: id.into(),
             handle: None,
             born: None,
+            mark_is_final: false,
             claimed_by: None,
             mark: Some(our_mark()),
             state: "SOME_STATE".into(),

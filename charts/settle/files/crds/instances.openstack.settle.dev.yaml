@@ -118,6 +118,16 @@ spec:
                         uuid:
                           description: The id of the source. For an image it defaults to imageId or imageName.
                           type: string
+                        uuidRef:
+                          description: A Volume, in place of uuid.
+                          properties:
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
                         volumeSize:
                           description: The size in GiB. For a swap disk, Nova takes it as MiB.
                           format: int64
@@ -132,7 +142,13 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - message: uuid must name the volume or snapshot
-                        rule: "!(self.sourceType in ['volume', 'snapshot']) || self.?uuid.orValue('') != ''"
+                        rule: "!(self.sourceType in ['volume', 'snapshot']) || self.?uuid.orValue('') != '' || has(self.uuidRef)"
+                      - message: uuid and uuidRef are both set; keep only one, so that they cannot disagree
+                        rule: "!((self.?uuid.orValue('') != '') && has(self.uuidRef))"
+                      - message: "uuidRef names a Volume, so it needs sourceType: volume"
+                        rule: "!has(self.uuidRef) || self.sourceType == 'volume'"
+                      - message: a Volume is deleted by its own object; remove deleteOnTermination
+                        rule: "!has(self.uuidRef) || !self.?deleteOnTermination.orValue(false)"
                     maxItems: 64
                     type: array
                   configDrive:
@@ -167,6 +183,16 @@ spec:
                   keyPair:
                     description: The name of a key pair. Changing it wipes the root disk, so it needs approval.
                     type: string
+                  keyPairRef:
+                    description: A KeyPair, in place of keyPair.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   metadata:
                     additionalProperties:
                       type: string
@@ -210,18 +236,38 @@ spec:
                           description: The id of a port. It keeps its own security groups, and outlives the server.
                           maxLength: 64
                           type: string
+                        portRef:
+                          description: A Port, in place of port.
+                          properties:
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
                         uuid:
                           description: The network's id.
                           maxLength: 64
                           type: string
+                        uuidRef:
+                          description: A Network, in place of uuid.
+                          properties:
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of name, uuid and port
-                        rule: "[self.?name.orValue(''), self.?uuid.orValue(''), self.?port.orValue('')].exists_one(value, value != '')"
+                      - message: set exactly one of name, uuid, uuidRef, port, portRef
+                        rule: "((self.?name.orValue('') != '') ? 1 : 0) + ((self.?uuid.orValue('') != '') ? 1 : 0) + (has(self.uuidRef) ? 1 : 0) + ((self.?port.orValue('') != '') ? 1 : 0) + (has(self.portRef) ? 1 : 0) == 1"
                       - message: >-
                           set at most one of fixedIpV4, fixedIpV6 and port; for two fixed addresses, make
-                          a port that has both
-                        rule: "[self.?fixedIpV4.orValue(''), self.?fixedIpV6.orValue(''), self.?port.orValue('')].filter(value, value != '').size() < 2"
+                          a Port that has both
+                        rule: "((self.?fixedIpV4.orValue('') != '') ? 1 : 0) + ((self.?fixedIpV6.orValue('') != '') ? 1 : 0) + ((self.?port.orValue('') != '') ? 1 : 0) + (has(self.portRef) ? 1 : 0) <= 1"
                     maxItems: 64
                     type: array
                   powerState:
@@ -282,6 +328,16 @@ spec:
                         group:
                           description: The id of a server group.
                           type: string
+                        groupRef:
+                          description: A ServerGroup, in place of group.
+                          properties:
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
                         query:
                           description: "A JsonFilter query, as its terms: [\">=\", \"$free_ram_mb\", \"1024\"]."
                           items:
@@ -296,6 +352,10 @@ spec:
                           description: The cell to build in.
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - message: group and groupRef are both set; keep only one, so that they cannot disagree
+                        rule: "!((self.?group.orValue('') != '') && has(self.groupRef))"
+                    maxItems: 64
                     type: array
                   securityGroups:
                     description: >-
@@ -303,6 +363,19 @@ spec:
                       as a port.
                     items:
                       type: string
+                    type: array
+                  securityGroupsRefs:
+                    description: SecurityGroups, beside or in place of securityGroups.
+                    items:
+                      properties:
+                        name:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
                     type: array
                   stopBeforeDestroy:
                     description: Shut the guest down before deleting the server.
@@ -351,6 +424,8 @@ spec:
                   rule: self.?imageId.orValue('') == '' || self.?imageName.orValue('') == ''
                 - message: userData and userDataSecretRef are both set; keep only one
                   rule: self.?userData.orValue('') == '' || !has(self.userDataSecretRef)
+                - message: keyPair and keyPairRef are both set; keep only one, so that they cannot disagree
+                  rule: "!((self.?keyPair.orValue('') != '') && has(self.keyPairRef))"
               ignoreDrift:
                 description: >-
                   Fields of forProvider that are set on create and on edit only, such as
@@ -358,7 +433,7 @@ spec:
                 items:
                   maxLength: 320
                   pattern: >-
-                    ^(availabilityZone|blockDevice|configDrive|description|detachPortsBeforeDestroy|flavor|flavorId|flavorName|forceDelete|image|imageId|imageName|keyPair|metadata|name|network|powerState|resize|schedulerHints|securityGroups|stopBeforeDestroy|tags|userData|userDataSecretRef)(\..+)?$
+                    ^(availabilityZone|blockDevice|configDrive|description|detachPortsBeforeDestroy|flavor|flavorId|flavorName|forceDelete|image|imageId|imageName|keyPair|keyPairRef|metadata|name|network|powerState|resize|schedulerHints|securityGroups|securityGroupsRefs|stopBeforeDestroy|tags|userData|userDataSecretRef)(\..+)?$
                   type: string
                 maxItems: 256
                 type: array
@@ -587,6 +662,11 @@ spec:
                     type: boolean
                   handle:
                     description: The id together with its parent's, where the id alone is not unique.
+                    type: string
+                  heldAs:
+                    description: >-
+                      The object's owner mark when it took over a resource that keeps another for
+                      good.
                     type: string
                   id:
                     type: string

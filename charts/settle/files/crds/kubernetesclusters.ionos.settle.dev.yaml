@@ -351,6 +351,11 @@ spec:
                   handle:
                     description: The id together with its parent's, where the id alone is not unique.
                     type: string
+                  heldAs:
+                    description: >-
+                      The object's owner mark when it took over a resource that keeps another for
+                      good.
+                    type: string
                   id:
                     type: string
                   place:

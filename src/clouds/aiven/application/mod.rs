@@ -207,9 +207,13 @@ impl Kind for FlinkApplication {
         vec![Step::new("Delete", Impact::Destructive, WINDOWS, Change::Delete)]
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Application) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Application) -> Result<Vec<Occupant>, Problem> {
         let jobs = super::deployment::jobs(at.cloud, at.place, &seen.id).await?;
-        Ok(jobs.iter().map(|job| format!("the deployment {} ({})", job.id, job.status)).collect())
+        Ok(jobs
+            .iter()
+            .map(|job| format!("the deployment {} ({})", job.id, job.status))
+            .map(Occupant::from)
+            .collect())
     }
 
     async fn require_parent(at: &At<'_, Self>) -> Result<(), Problem> {

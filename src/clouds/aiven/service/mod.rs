@@ -219,9 +219,9 @@ impl Kind for FlinkService {
             .then(|| marking(mark, QUICK, Change::Mark { mark: mark.map(Mark::to_string) }))
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Service) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Service) -> Result<Vec<Occupant>, Problem> {
         if seen.service_type != "flink" {
-            return Ok(vec![format!("the data of a {} service", seen.service_type)]);
+            return Ok(vec![format!("the data of a {} service", seen.service_type).into()]);
         }
         // With no machines, there is nobody to ask, and nothing that runs.
         if !seen.is_powered() {
@@ -232,6 +232,7 @@ impl Kind for FlinkService {
         Ok(applications
             .iter()
             .map(|it| at.cloud.gate.quote(&format!("the application {}", it["name"])))
+            .map(Occupant::from)
             .collect())
     }
 

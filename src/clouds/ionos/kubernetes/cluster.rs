@@ -220,12 +220,13 @@ impl Kind for KubernetesCluster {
         deletion(&seen.metadata, Change::Delete)
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
         let pools =
             at.cloud.items::<Value>(Cloud.get(&["k8s", &seen.id, "nodepools"]).query("depth", 1)).await?;
         Ok(pools
             .iter()
             .map(|it| at.cloud.gate.quote(&format!("the node pool {}", it["properties"]["name"])))
+            .map(Occupant::from)
             .collect())
     }
 

@@ -198,10 +198,13 @@ impl Kind for PostgresUser {
         Cluster::of(at).require_idle().await
     }
 
-    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
         let databases = super::database::all(&Cluster::of(at)).await?.into_iter().map(|it| it.properties);
         let owned = databases.filter(|database| database.owner == seen.properties.username);
-        Ok(owned.map(|database| at.cloud.gate.quote(&format!("the database {}", database.name))).collect())
+        Ok(owned
+            .map(|database| at.cloud.gate.quote(&format!("the database {}", database.name)))
+            .map(Occupant::from)
+            .collect())
     }
 
     async fn trace(at: &At<'_, Self>, _: &Call) -> Result<Option<Grade>, Problem> {

@@ -121,6 +121,12 @@ fn match_ports<'a>(
     (matched, free)
 }
 
+/// Those of `wanted` that have no port yet.
+pub fn unattached<'a>(wanted: &'a [Interface], seen: Option<&Seen>) -> Vec<&'a Interface> {
+    let matched = seen.map_or_else(|| vec![None; wanted.len()], |seen| match_ports(wanted, &[], seen).0);
+    wanted.iter().zip(matched).filter(|(_, port)| port.is_none()).map(|(interface, _)| interface).collect()
+}
+
 pub fn port_ids(wanted: &[Interface], seen: &Seen) -> Vec<String> {
     match_ports(wanted, &[], seen).0.into_iter().flatten().map(|port| port.id.clone()).collect()
 }
@@ -168,10 +174,9 @@ pub fn differences(
         if want.interfaces.is_none() {
             governed.extend(&others);
         }
-        for port in governed
-            .iter()
-            .filter(|port| port.port_security_enabled != Some(false) && !has_exactly(port, groups))
-        {
+        for port in governed.iter().filter(|port| {
+            port.port_security_enabled != Some(false) && !port.has_an_owner() && !has_exactly(port, groups)
+        }) {
             let observed = port.security_groups.iter().map(String::as_str).collect::<BTreeSet<_>>();
             let observed = Value::text(&format!("[{}]", Vec::from_iter(observed).join(", ")));
             let change = Change::SecurityGroups { port: port.id.clone(), groups: groups.clone() };
@@ -198,7 +203,11 @@ pub fn differences(
             interface: (*interface).clone(),
             ports_before: seen.ports.iter().map(|port| port.id.clone()).collect(),
         };
-        let mut fix = through_nova(change);
+        let mut fix = want
+            .not_attachable
+            .iter()
+            .find(|(it, _)| it == *interface)
+            .map_or_else(|| through_nova(change), |(_, wait)| Fix::Await(wait.clone()));
         if let Fix::Step(step) = &mut fix {
             // Two interfaces on one network need a call each, though the calls read the same.
             step.subject = Some(field.clone());

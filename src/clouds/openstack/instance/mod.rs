@@ -9,6 +9,7 @@ mod image;
 mod interfaces;
 mod preflight;
 mod read;
+mod references;
 mod resolve;
 mod server;
 mod spec;
@@ -47,6 +48,7 @@ impl Kind for Instance {
         columns: &[("FLAVOR", "flavorName")],
         connection_suffix: None,
         grow_only: &[],
+        dependants_follow: true,
     };
 
     type Cloud = OpenStack;

@@ -32,8 +32,12 @@ async fn require_disk(cloud: &OpenStack, disk: &Disk) -> Result<(), Problem> {
         (SourceType::Image, Some(id)) => {
             cloud.image_by_id(id, "blockDevice").await?.min_disk.unwrap_or(0).max(1)
         }
-        (SourceType::Volume, Some(id)) => cloud.require_in_cinder("volume", id).await.map(|()| 0)?,
-        (SourceType::Snapshot, Some(id)) => cloud.require_in_cinder("snapshot", id).await.map(|()| 0)?,
+        (SourceType::Volume, Some(id)) => {
+            cloud.require_in_cinder("volume", id, "blockDevice").await.map(|()| 0)?
+        }
+        (SourceType::Snapshot, Some(id)) => {
+            cloud.require_in_cinder("snapshot", id, "blockDevice").await.map(|()| 0)?
+        }
         _ => 1,
     };
     if disk.destination_type == DestinationType::Volume && disk.volume_size.unwrap_or(0) < smallest {
@@ -42,7 +46,7 @@ async fn require_disk(cloud: &OpenStack, disk: &Disk) -> Result<(), Problem> {
         return Err(Problem::new(Reason::InvalidSpec, message));
     }
     match &disk.volume_type {
-        Some(name) => cloud.require_volume_type(name).await,
+        Some(name) => cloud.volume_type_name(name, "blockDevice").await.map(drop),
         None => Ok(()),
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::OWNER_KEY;
 use super::server::{Action, Port, Seen, Server};
-use crate::clouds::openstack::client::{Request, is_uuid};
+use crate::clouds::openstack::client::Request;
 use crate::clouds::openstack::endpoints::Service::{Neutron, Nova};
 use crate::clouds::openstack::{OpenStack, reply};
 use crate::guard::Problem;
@@ -22,16 +22,10 @@ const ACTION_PAGING: u16 = 58;
 const RECENT_ACTIONS: &str = "50";
 
 pub async fn one(cloud: &OpenStack, id: &str) -> Result<Option<Seen>, Problem> {
-    // Anything else is no server's id, and might name another route, such as /servers/detail.
-    if !is_uuid(id) {
+    let Some(server) = cloud.read_by_uuid(Nova.get(&["servers", id]), "server", id).await? else {
         return Ok(None);
-    }
-    let request = Nova.get(&["servers", id]);
-    let reply = cloud.ask(&request).await?;
-    if reply::denies(&reply, id) {
-        return Ok(None);
-    }
-    let mut seen = labelled(cloud, cloud.member(&request, &reply, "server")?).await;
+    };
+    let mut seen = labelled(cloud, server).await;
     // The log is read after the server, so it holds at least what led to the state that was seen.
     if seen.server.task_state.is_none()
         && !matches!(seen.server.status.as_str(), "BUILD" | "DELETED" | "SOFT_DELETED")
@@ -99,6 +93,7 @@ fn ports() -> Request {
     let fields = [
         "id",
         "name",
+        "description",
         "created_at",
         "device_id",
         "network_id",
@@ -113,7 +108,7 @@ fn ports() -> Request {
 /// Empty where the cloud's policy hides the log. A failure then shows only as a change that never came.
 async fn actions(cloud: &OpenStack, id: &str) -> Result<Vec<Action>, Problem> {
     let mut request = Nova.get(&["servers", id, "os-instance-actions"]).up_to(ACTION_PAGING);
-    if cloud.microversion().await? >= ACTION_PAGING {
+    if cloud.microversion(Nova).await? >= ACTION_PAGING {
         request = request.query("limit", RECENT_ACTIONS);
     }
     let reply = cloud.ask(&request).await?;

@@ -1,7 +1,6 @@
 //! From a spec to what it means in one project: ids for its names, and the contents of its Secret.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::SecretString;
@@ -9,12 +8,12 @@ use secrecy::SecretString;
 use super::disks::{Disk, disks};
 use super::image::{self, Origin};
 use super::interfaces::{self, Interface};
+use super::references::{self, Networking};
 use super::server::Seen;
-use super::spec::{InstanceSpec, Network};
+use super::spec::InstanceSpec;
 use super::{preflight, read};
-use crate::clouds::openstack::OpenStack;
-use crate::clouds::openstack::client::is_uuid;
-use crate::clouds::openstack::lookup::{NETWORKS, NeutronCollection, PORTS, SECURITY_GROUPS};
+use crate::clouds::openstack::endpoints::Service::Nova;
+use crate::clouds::openstack::{KeyPair, OpenStack};
 use crate::guard::{Problem, Reason};
 use crate::kind::Resolver;
 
@@ -22,6 +21,7 @@ use crate::kind::Resolver;
 const LONGEST_USER_DATA: usize = 65_535;
 
 pub struct Want {
+    /// With the ids that its references stand for.
     pub spec: InstanceSpec,
     pub name: String,
     pub flavor_id: String,
@@ -30,6 +30,8 @@ pub struct Want {
     pub image_id: Option<String>,
     pub disks: Vec<Disk>,
     pub interfaces: Option<Vec<Interface>>,
+    /// Those of them that have to wait, and for what.
+    pub not_attachable: Vec<(Interface, Problem)>,
     /// The ports that those interfaces have so far.
     pub matched_ports: Vec<String>,
     /// Ids, sorted.
@@ -68,10 +70,11 @@ pub async fn resolve(
     seen: Option<&Seen>,
     resolver: &mut Resolver<'_>,
 ) -> Result<Want, Problem> {
-    let microversion = cloud.microversion().await?;
+    let spec = &references::with_ids(spec, resolver)?;
+    let microversion = cloud.microversion(Nova).await?;
     let mut disks = disks(spec);
-    require_features(spec, &disks, microversion)?;
-    let flavor_id = Names { cloud, seen, resolver }.flavor(spec).await?;
+    require_features(cloud, spec, &disks).await?;
+    let flavor_id = flavor(cloud, spec, seen, resolver).await?;
     // A boot volume that the spec no longer mentions is unmanaged, and no reason to go back to the image.
     let keeps_boot_volume =
         spec.block_device.is_none() && seen.is_some_and(|seen| seen.server.image_id().is_none());
@@ -79,13 +82,12 @@ pub async fn resolve(
         disks.iter().any(Disk::borrows_image) || !(disks.iter().any(Disk::boots) || keeps_boot_volume);
     let image_id = if uses_image { image::resolve(cloud, spec, seen, resolver).await? } else { None };
     disks.iter_mut().filter(|disk| disk.borrows_image()).for_each(|disk| disk.uuid.clone_from(&image_id));
-    let mut names = Names { cloud, seen, resolver };
-    let interfaces = names.interfaces(spec).await?;
-    let security_groups = names.security_groups(spec).await?;
+    let Networking { interfaces, not_attachable, security_groups } =
+        references::networking(cloud, spec, seen, resolver).await?;
     if let Some(key_pair) =
         spec.key_pair.as_ref().filter(|it| seen.is_none_or(|seen| seen.server.key_name.as_ref() != Some(it)))
     {
-        cloud.require_key_pair(key_pair).await?;
+        cloud.require_key_pair(key_pair).await.inspect_err(|_| resolver.wake_on::<KeyPair>())?;
     }
     let user_data = user_data(spec, resolver).await;
     let flavor_label = match &spec.flavor_name {
@@ -102,6 +104,7 @@ pub async fn resolve(
         image_id,
         disks,
         interfaces,
+        not_attachable,
         matched_ports: matched_ports.unwrap_or_default(),
         security_groups,
         user_data,
@@ -118,22 +121,17 @@ fn invalid(message: String) -> Problem {
     Problem::new(Reason::InvalidSpec, message)
 }
 
-fn require_features(spec: &InstanceSpec, disks: &[Disk], microversion: u16) -> Result<(), Problem> {
+async fn require_features(cloud: &OpenStack, spec: &InstanceSpec, disks: &[Disk]) -> Result<(), Problem> {
     let features = [
         ("description", 19, spec.description.is_some()),
         ("tags", 26, spec.tags.as_ref().is_some_and(|tags| !tags.is_empty())),
         ("network: []", 37, spec.network.as_ref().is_some_and(Vec::is_empty)),
         ("volumeType", 67, disks.iter().any(|disk| disk.volume_type.is_some())),
     ];
-    match features.into_iter().find(|(_, needs, used)| *used && microversion < *needs) {
-        None => Ok(()),
-        Some((field, needs, _)) => {
-            let message = format!(
-                "{field} needs Nova's API 2.{needs}, and this cloud has 2.{microversion}; take it out of the spec"
-            );
-            Err(Problem::new(Reason::NotPossible, message))
-        }
+    for (field, needs, _) in features.into_iter().filter(|(.., is_used)| *is_used) {
+        cloud.require_microversion(field, needs).await?;
     }
+    Ok(())
 }
 
 async fn user_data(spec: &InstanceSpec, resolver: &Resolver<'_>) -> Result<Option<SecretString>, Problem> {
@@ -157,111 +155,35 @@ pub fn encode(data: &[u8]) -> String {
     BASE64_STANDARD.encode(BASE64_STANDARD.decode(unwrapped).as_deref().unwrap_or(data))
 }
 
-/// Resolves names. What the server already has wins over what a name may have come to mean (G10).
-struct Names<'a, 'r> {
-    cloud: &'a OpenStack,
-    seen: Option<&'a Seen>,
-    resolver: &'a mut Resolver<'r>,
-}
-
-impl Names<'_, '_> {
-    async fn flavor(&mut self, spec: &InstanceSpec) -> Result<String, Problem> {
-        let Self { cloud, seen, .. } = *self;
-        match (&spec.flavor_id, &spec.flavor_name) {
-            (Some(id), None) if seen.is_some_and(|seen| seen.server.flavor.id == *id) => {
-                self.resolver.pin("flavorId", id, async { Ok(id.clone()) }).await
-            }
-            (Some(id), None) => self.resolver.pin("flavorId", id, cloud.flavor_by_id(id)).await,
-            (None, Some(name)) => {
-                let lookup = async {
-                    let own_name = match seen {
-                        Some(Seen { flavor_name: None, server, .. }) => {
-                            read::original_flavor_name(cloud, &server.id).await?
-                        }
-                        _ => seen.and_then(|seen| seen.flavor_name.clone()),
-                    };
-                    match seen.filter(|_| own_name.as_ref() == Some(name)) {
-                        Some(seen) => Ok(seen.server.flavor.id.clone()),
-                        None => cloud.flavor_by_name(name).await,
+/// The flavor that the server already has wins over what its name may have come to mean (G10).
+async fn flavor(
+    cloud: &OpenStack,
+    spec: &InstanceSpec,
+    seen: Option<&Seen>,
+    resolver: &mut Resolver<'_>,
+) -> Result<String, Problem> {
+    match (&spec.flavor_id, &spec.flavor_name) {
+        (Some(id), None) if seen.is_some_and(|seen| seen.server.flavor.id == *id) => {
+            resolver.pin("flavorId", id, async { Ok(id.clone()) }).await
+        }
+        (Some(id), None) => resolver.pin("flavorId", id, cloud.flavor_by_id(id)).await,
+        (None, Some(name)) => {
+            let lookup = async {
+                let own_name = match seen {
+                    Some(Seen { flavor_name: None, server, .. }) => {
+                        read::original_flavor_name(cloud, &server.id).await?
                     }
+                    _ => seen.and_then(|seen| seen.flavor_name.clone()),
                 };
-                self.resolver.pin("flavorName", name, lookup).await
-            }
-            _ => Err(invalid("set exactly one of flavorId and flavorName".into())),
-        }
-    }
-
-    async fn interfaces(&mut self, spec: &InstanceSpec) -> Result<Option<Vec<Interface>>, Problem> {
-        let Some(entries) = &spec.network else { return Ok(None) };
-        let ports = self.seen.map_or(&[][..], |seen| &seen.ports);
-        let (port_ids, networks): (Vec<&str>, Vec<&str>) =
-            ports.iter().map(|port| (&*port.id, &*port.network_id)).unzip();
-        let mut interfaces = Vec::new();
-        for entry in entries {
-            let address = fixed_address(entry)?;
-            interfaces.push(match (&entry.port, &entry.uuid, &entry.name) {
-                (Some(id), ..) => Interface::Port { port: self.by_id("port", &PORTS, id, &port_ids).await? },
-                (_, Some(id), _) => Interface::Network {
-                    network: self.by_id("networkId", &NETWORKS, id, &networks).await?,
-                    address,
-                },
-                (.., Some(name)) => {
-                    let lookup = self.cloud.neutron_by_name(&NETWORKS, name, &networks);
-                    Interface::Network {
-                        network: self.resolver.pin("networkName", name, lookup).await?,
-                        address,
-                    }
+                match seen.filter(|_| own_name.as_ref() == Some(name)) {
+                    Some(seen) => Ok(seen.server.flavor.id.clone()),
+                    None => cloud.flavor_by_name(name).await,
                 }
-                _ => return Err(invalid("each entry of network needs a name, a uuid or a port".into())),
-            });
+            };
+            resolver.pin("flavorName", name, lookup).await
         }
-        Ok(Some(interfaces))
+        _ => Err(invalid("set exactly one of flavorId and flavorName".into())),
     }
-
-    async fn security_groups(&mut self, spec: &InstanceSpec) -> Result<Option<Vec<String>>, Problem> {
-        let Some(groups) = &spec.security_groups else { return Ok(None) };
-        let ports = self.seen.iter().flat_map(|seen| &seen.ports);
-        let in_use: Vec<&str> = ports.flat_map(|port| &port.security_groups).map(String::as_str).collect();
-        let mut ids = Vec::new();
-        for group in groups.iter().filter(|group| !group.is_empty()) {
-            ids.push(match is_uuid(group) {
-                true => self.by_id("securityGroup", &SECURITY_GROUPS, group, &in_use).await?,
-                false => {
-                    self.resolver
-                        .pin(
-                            "securityGroup",
-                            group,
-                            self.cloud.neutron_by_name(&SECURITY_GROUPS, group, &in_use),
-                        )
-                        .await?
-                }
-            });
-        }
-        ids.sort();
-        ids.dedup();
-        Ok(Some(ids))
-    }
-
-    async fn by_id(
-        &mut self,
-        what: &str,
-        collection: &NeutronCollection,
-        id: &str,
-        in_use: &[&str],
-    ) -> Result<String, Problem> {
-        let cloud = self.cloud;
-        let lookup = async {
-            if in_use.contains(&id) { Ok(id.to_owned()) } else { cloud.neutron_by_id(collection, id).await }
-        };
-        self.resolver.pin(what, id, lookup).await
-    }
-}
-
-fn fixed_address(entry: &Network) -> Result<Option<IpAddr>, Problem> {
-    let Some(text) = entry.fixed_ip_v4.as_ref().or(entry.fixed_ip_v6.as_ref()) else { return Ok(None) };
-    let problem =
-        |_| invalid(format!("\"{text}\" is not an IP address; correct it in spec.forProvider.network"));
-    text.trim().parse().map(Some).map_err(problem)
 }
 
 #[cfg(test)]

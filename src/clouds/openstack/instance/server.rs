@@ -6,6 +6,8 @@ use std::net::IpAddr;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::kind::Description;
+
 /// Everything known of one server.
 #[derive(Debug, Default)]
 pub struct Seen {
@@ -87,6 +89,8 @@ pub struct Port {
     #[serde(deserialize_with = "or_default")]
     pub name: String,
     #[serde(deserialize_with = "or_default")]
+    pub description: String,
+    #[serde(deserialize_with = "or_default")]
     pub created_at: String,
     pub device_id: String,
     pub network_id: String,
@@ -111,6 +115,13 @@ pub struct Action {
     /// The event that failed, where Nova tells. It is the only hint at the cause.
     #[serde(skip)]
     pub failed_event: Option<String>,
+}
+
+impl Port {
+    /// Whether a Port object owns it, and with it its security groups.
+    pub fn has_an_owner(&self) -> bool {
+        Description::parse(Some(&self.description)).mark.is_some()
+    }
 }
 
 impl Action {

@@ -6,7 +6,7 @@ use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{ConfirmationSpec, SecretKeyRef, blank};
+use crate::api::{ConfirmationSpec, NameRef, SecretKeyRef, blank, rules};
 
 /// The server as it should be. A field that is absent, null or "" is left as the cloud has it.
 #[serde_with::apply(
@@ -23,6 +23,7 @@ use crate::api::{ConfirmationSpec, SecretKeyRef, blank};
         .message("imageId and imageName are both set; keep only one, so that they cannot disagree"),
     validation = Rule::new("self.?userData.orValue('') == '' || !has(self.userDataSecretRef)")
         .message("userData and userDataSecretRef are both set; keep only one"),
+    validation = rules::not_both_id_and_ref("keyPair"),
 )]
 pub struct InstanceSpec {
     /// The server's name. Defaults to the object's.
@@ -50,8 +51,13 @@ pub struct InstanceSpec {
     pub network: Option<Vec<Network>>,
     /// The exact security groups, by name or id, of every interface that is not given as a port.
     pub security_groups: Option<Vec<String>>,
+    /// SecurityGroups, beside or in place of securityGroups.
+    #[schemars(length(max = 64))]
+    pub security_groups_refs: Option<Vec<NameRef>>,
     /// The name of a key pair. Changing it wipes the root disk, so it needs approval.
     pub key_pair: Option<String>,
+    /// A KeyPair, in place of keyPair.
+    pub key_pair_ref: Option<NameRef>,
     /// Cloud-init data, as text or base64. Changing it wipes the root disk, so it needs approval.
     pub user_data: Option<String>,
     /// Cloud-init data from a Secret, which is read only when the server is created or rebuilt.
@@ -62,6 +68,7 @@ pub struct InstanceSpec {
     /// The zone to run in. Changing it replaces the server.
     pub availability_zone: Option<String>,
     /// Hints for Nova's scheduler; several entries are merged. Changing them replaces the server.
+    #[schemars(length(max = 64))]
     pub scheduler_hints: Option<Vec<SchedulerHints>>,
     /// Metadata keys to set. Keys that others have set are left alone.
     #[schemars(extend("maxProperties" = 256))]
@@ -102,15 +109,23 @@ impl InstanceSpec {
 #[serde_with::apply(
     Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
 )]
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, KubeSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
-#[x_kube(validation = Rule::new("!(self.sourceType in ['volume', 'snapshot']) || self.?uuid.orValue('') != ''")
-    .message("uuid must name the volume or snapshot"))]
+#[x_kube(
+    validation = Rule::new("!(self.sourceType in ['volume', 'snapshot']) || self.?uuid.orValue('') != '' || has(self.uuidRef)")
+        .message("uuid must name the volume or snapshot"),
+    validation = rules::not_both_id_and_ref("uuid"),
+    validation = Rule::new("!has(self.uuidRef) || self.sourceType == 'volume'").message("uuidRef names a Volume, so it needs sourceType: volume"),
+    validation = Rule::new("!has(self.uuidRef) || !self.?deleteOnTermination.orValue(false)")
+        .message("a Volume is deleted by its own object; remove deleteOnTermination"),
+)]
 pub struct BlockDevice {
     /// What the disk is made from.
     pub source_type: SourceType,
     /// The id of the source. For an image it defaults to imageId or imageName.
     pub uuid: Option<String>,
+    /// A Volume, in place of uuid.
+    pub uuid_ref: Option<NameRef>,
     /// Where the disk lives. Defaults to volume.
     pub destination_type: Option<DestinationType>,
     /// 0 for the disk to boot from, -1 for any other. If no entry has 0, the first one boots,
@@ -154,10 +169,9 @@ pub enum DestinationType {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
 #[x_kube(
-    validation = Rule::new("[self.?name.orValue(''), self.?uuid.orValue(''), self.?port.orValue('')].exists_one(value, value != '')")
-        .message("set exactly one of name, uuid and port"),
-    validation = Rule::new("[self.?fixedIpV4.orValue(''), self.?fixedIpV6.orValue(''), self.?port.orValue('')].filter(value, value != '').size() < 2")
-        .message("set at most one of fixedIpV4, fixedIpV6 and port; for two fixed addresses, make a port that has both"),
+    validation = rules::exactly_one(&["name", "uuid", "uuidRef", "port", "portRef"]),
+    validation = rules::at_most_one(&["fixedIpV4", "fixedIpV6", "port", "portRef"])
+        .message("set at most one of fixedIpV4, fixedIpV6 and port; for two fixed addresses, make a Port that has both"),
 )]
 pub struct Network {
     /// The network's name.
@@ -166,9 +180,13 @@ pub struct Network {
     /// The network's id.
     #[schemars(length(max = 64))]
     pub uuid: Option<String>,
+    /// A Network, in place of uuid.
+    pub uuid_ref: Option<NameRef>,
     /// The id of a port. It keeps its own security groups, and outlives the server.
     #[schemars(length(max = 64))]
     pub port: Option<String>,
+    /// A Port, in place of port.
+    pub port_ref: Option<NameRef>,
     /// The IPv4 address to ask for.
     #[schemars(length(max = 64))]
     pub fixed_ip_v4: Option<String>,
@@ -183,11 +201,14 @@ pub struct Network {
 #[serde_with::apply(
     Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
 )]
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
+#[x_kube(validation = rules::not_both_id_and_ref("group"))]
 pub struct SchedulerHints {
     /// The id of a server group.
     pub group: Option<String>,
+    /// A ServerGroup, in place of group.
+    pub group_ref: Option<NameRef>,
     /// Ids of servers whose hosts to avoid.
     pub different_host: Option<Vec<String>>,
     /// Ids of servers whose host to share.

@@ -263,7 +263,7 @@ impl Kind for PostgresCluster {
     }
 
     /// Only v1 shows a cluster's databases. To v2 they are its data, which settle may have no route to.
-    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<String>, Problem> {
+    async fn contents(at: &At<'_, Self>, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
         if seen.api == V2 || !seen.metadata.health().takes_changes() {
             return Ok(Vec::new());
         }
@@ -271,7 +271,10 @@ impl Kind for PostgresCluster {
         let all =
             at.cloud.paged::<Envelope<Database>>(request).await?.into_iter().map(|it| it.properties.name);
         let made = all.filter(|name| ![USUAL_DATABASE, "template0", "template1"].contains(&name.as_str()));
-        Ok(made.map(|name| at.cloud.gate.quote(&format!("the database {name}"))).collect())
+        Ok(made
+            .map(|name| at.cloud.gate.quote(&format!("the database {name}")))
+            .map(Occupant::from)
+            .collect())
     }
 
     async fn check_replacement(at: &At<'_, Self>, want: &Want, _: &Seen) -> Result<(), Problem> {

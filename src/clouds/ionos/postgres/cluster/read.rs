@@ -3,9 +3,10 @@
 use super::shape::Shape;
 use super::{v1, v2};
 use crate::clouds::ionos::client::Api;
-use crate::clouds::ionos::resource::{Description, Envelope, Metadata};
+use crate::clouds::ionos::resource::{Envelope, Metadata};
 use crate::clouds::ionos::{Ionos, PostgresApi};
 use crate::guard::{Mark, Problem};
+use crate::kind::Description;
 
 pub struct Seen {
     pub api: PostgresApi,

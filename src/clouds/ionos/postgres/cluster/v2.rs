@@ -8,9 +8,8 @@ use super::shape::{Attachment, Shape};
 use crate::clouds::ionos::Ionos;
 use crate::clouds::ionos::client::Api;
 use crate::clouds::ionos::maintenance::MaintenanceWindow;
-use crate::clouds::ionos::resource::Description;
 use crate::guard::{Mark, Problem, Reason};
-use crate::kind::without_nulls;
+use crate::kind::{Description, without_nulls};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

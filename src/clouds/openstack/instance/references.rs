@@ -1,0 +1,95 @@
+//! The other resources that a server stands on, whether the spec gives them by reference, by id or by name.
+
+use std::net::IpAddr;
+
+use super::interfaces::{self, Interface};
+use super::server::Seen;
+use super::spec::{self, InstanceSpec, SourceType};
+use crate::api::NameRef;
+use crate::clouds::openstack::neutron::Links;
+use crate::clouds::openstack::{KeyPair, Network, OpenStack, Port, ServerGroup, Volume};
+use crate::guard::{Problem, Reason};
+use crate::kind::{Kind, Resolver};
+
+/// The spec with its key pair, volumes and server group by id.
+pub fn with_ids(spec: &InstanceSpec, resolver: &mut Resolver<'_>) -> Result<InstanceSpec, Problem> {
+    let mut spec = spec.clone();
+    fill::<KeyPair>(&mut spec.key_pair, &spec.key_pair_ref, resolver)?;
+    for device in spec.block_device.iter_mut().flatten().filter(|it| it.source_type == SourceType::Volume) {
+        device.uuid.iter_mut().for_each(|id| id.make_ascii_lowercase());
+        fill::<Volume>(&mut device.uuid, &device.uuid_ref, resolver)?;
+    }
+    for hints in spec.scheduler_hints.iter_mut().flatten() {
+        hints.group.iter_mut().for_each(|id| id.make_ascii_lowercase());
+        fill::<ServerGroup>(&mut hints.group, &hints.group_ref, resolver)?;
+    }
+    Ok(spec)
+}
+
+fn fill<K: Kind>(
+    id: &mut Option<String>,
+    twin: &Option<NameRef>,
+    resolver: &mut Resolver<'_>,
+) -> Result<(), Problem> {
+    match (&id, twin) {
+        (Some(id), _) => drop(resolver.uses::<K>(id)?),
+        (None, Some(reference)) => *id = Some(resolver.follow::<K>(reference)?.id),
+        (None, None) => {}
+    }
+    Ok(())
+}
+
+pub struct Networking {
+    pub interfaces: Option<Vec<Interface>>,
+    pub not_attachable: Vec<(Interface, Problem)>,
+    pub security_groups: Option<Vec<String>>,
+}
+
+pub async fn networking(
+    cloud: &OpenStack,
+    spec: &InstanceSpec,
+    seen: Option<&Seen>,
+    resolver: &mut Resolver<'_>,
+) -> Result<Networking, Problem> {
+    let ports = seen.iter().flat_map(|seen| &seen.ports);
+    let in_use = ports.flat_map(|port| [&port.id, &port.network_id].into_iter().chain(&port.security_groups));
+    let mut links = Links { cloud, resolver, in_use: in_use.cloned().collect() };
+    let mut wanted = Vec::new();
+    for entry in spec.network.iter().flatten() {
+        wanted.push(interface(entry, &mut links).await?);
+    }
+    let security_groups =
+        links.security_groups("securityGroups", &spec.security_groups, &spec.security_groups_refs).await?;
+    let mut not_attachable = Vec::new();
+    // The ports of a server that is at work are not read, and nothing is attached to it.
+    let may_attach = seen.is_none_or(|seen| seen.server.takes_changes());
+    for interface in interfaces::unattached(&wanted, seen).into_iter().filter(|_| may_attach) {
+        let Interface::Network { network, address } = interface else { continue };
+        match links.missing_subnet(network, address.as_slice()).await? {
+            Some(problem) if seen.is_none() => return Err(problem),
+            Some(problem) => not_attachable.push((interface.clone(), problem)),
+            None => {}
+        }
+    }
+    Ok(Networking { interfaces: spec.network.as_ref().map(|_| wanted), not_attachable, security_groups })
+}
+
+async fn interface(entry: &spec::Network, links: &mut Links<'_, '_>) -> Result<Interface, Problem> {
+    let address = fixed_address(entry)?;
+    if let Some(port) = links.either::<Port>("network", &entry.port, &entry.port_ref).await? {
+        return Ok(Interface::Port { port });
+    }
+    let network = match &entry.name {
+        Some(name) => Some(links.by_name::<Network>("network", name).await?),
+        None => links.either::<Network>("network", &entry.uuid, &entry.uuid_ref).await?,
+    };
+    let missing =
+        || Problem::new(Reason::InvalidSpec, "each entry of network needs a name, a uuid or a port");
+    Ok(Interface::Network { network: network.ok_or_else(missing)?, address })
+}
+
+fn fixed_address(entry: &spec::Network) -> Result<Option<IpAddr>, Problem> {
+    let Some(text) = entry.fixed_ip_v4.as_ref().or(entry.fixed_ip_v6.as_ref()) else { return Ok(None) };
+    let message = || format!("\"{text}\" is not an IP address; correct it in spec.forProvider.network");
+    text.trim().parse().map(Some).map_err(|_| Problem::new(Reason::InvalidSpec, message()))
+}

@@ -1,0 +1,177 @@
+//! KeyPair: a public key, which Nova copies into new servers. Its id is its name, and it belongs to the user.
+
+use kube::KubeSchema;
+use reqwest::Method;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::OpenStack;
+use super::endpoints::Service::Nova;
+use crate::api::blank;
+use crate::gate::Permit;
+use crate::guard::*;
+use crate::kind::*;
+
+/// From here on a name may hold dots and at signs.
+const DOTS_IN_NAMES: u16 = 92;
+const WINDOWS: Windows = Windows::seconds(30, 5 * 60);
+
+pub struct KeyPair;
+
+/// The key pair as it should be. Nova cannot change one, so any edit replaces it. Servers keep the key they have.
+#[serde_with::apply(
+    Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyPairSpec {
+    /// The key pair's name. Defaults to the object's.
+    #[schemars(length(max = 255), pattern("^[-_.@ a-zA-Z0-9]*$"))]
+    name: Option<String>,
+    /// An SSH public key, as in id_ed25519.pub. Its comment is not compared.
+    #[schemars(length(max = 16384))]
+    #[x_kube(validation = Rule::new(r"self.matches('^\\x{FEFF}?\\s*(ssh|ecdsa|sk)-\\S+\\s+[A-Za-z0-9+/]{16,}') && !self.contains('PRIVATE KEY')")
+        .message("write an SSH public key, such as the contents of id_ed25519.pub, and never a private one"))]
+    public_key: String,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyPairObservation {
+    fingerprint: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Key {
+    name: String,
+    public_key: String,
+    fingerprint: Option<String>,
+    /// A listing leaves it out.
+    created_at: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum Change {
+    Delete,
+}
+
+impl Key {
+    /// Each line's type and key, without its comment.
+    fn material(&self) -> String {
+        let lines = self.public_key.lines().flat_map(|line| line.split_whitespace().take(2));
+        Vec::from_iter(lines).join(" ")
+    }
+
+    fn fields(&self) -> Fields {
+        let material = self.material();
+        // Keys of one type start alike, so the end is what tells them apart.
+        let end = &material[material.floor_char_boundary(material.len().saturating_sub(16))..];
+        let key = Value::labelled(&material, &format!("…{end}"));
+        Fields::default().with("name", Some(&self.name)).with_value("publicKey", Some(key))
+    }
+}
+
+impl Kind for KeyPair {
+    const INFO: Info = Info {
+        columns: &[("FINGERPRINT", "fingerprint")],
+        dependants_follow: true,
+        ..Info::new(
+            "KeyPair",
+            "An SSH public key in OpenStack Nova.",
+            Traits { noun: "key pair", data: None, create: WINDOWS },
+        )
+    };
+
+    type Cloud = OpenStack;
+    type Spec = KeyPairSpec;
+    type Observation = KeyPairObservation;
+    type Place = InAccount;
+    type Want = Key;
+    type Seen = Key;
+    type Change = Change;
+
+    /// Nova's usual database does not tell "Web" from "web".
+    fn address(
+        _: &OpenStack,
+        spec: &KeyPairSpec,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Address<InAccount>, Problem> {
+        Ok(Address::by_key(InAccount {}, resolver.name(&spec.name).to_lowercase()))
+    }
+
+    async fn read(at: &At<'_, Self>, name: &str) -> Result<Option<Key>, Problem> {
+        at.cloud.read(Nova.get(&["os-keypairs", name]), "keypair", name).await
+    }
+
+    async fn list(at: &At<'_, Self>) -> Result<Vec<Key>, Problem> {
+        let read = |entry: serde_json::Value| Key::deserialize(&entry["keypair"]).map(Some);
+        at.cloud.list(Nova.get(&["os-keypairs"]), "keypairs", read).await
+    }
+
+    fn summary(key: &Key) -> Summary {
+        let summary = Summary::new(&key.name, "PRESENT", Health::Usable, Owner::NoRoom)
+            .holding(key.name.to_lowercase());
+        Summary { likeness: Self::likeness(key), born: key.created_at.clone(), ..summary }
+    }
+
+    fn likeness(key: &Key) -> Option<String> {
+        Some(digest([key.material()]))
+    }
+
+    fn observation(key: &Key) -> KeyPairObservation {
+        KeyPairObservation { fingerprint: key.fingerprint.clone() }
+    }
+
+    fn connection(_: &Key, key: &Key) -> Entries {
+        [("id".to_owned(), key.name.clone())].into()
+    }
+
+    async fn resolve(
+        _: &At<'_, Self>,
+        spec: &KeyPairSpec,
+        _: Option<&Key>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Key, Problem> {
+        let public_key = spec.public_key.trim_start_matches('\u{feff}').trim().replace('\r', "");
+        Ok(Key { name: resolver.name(&spec.name), public_key, fingerprint: None, created_at: None })
+    }
+
+    fn targets(want: &Key) -> Vec<Target> {
+        want.fields().targets()
+    }
+
+    fn diff(want: &Key, seen: &Key, applied: &[&str]) -> Vec<Difference> {
+        want.fields().differences(&seen.fields(), applied, |_| Fix::Replace)
+    }
+
+    fn teardown(_: Option<&KeyPairSpec>, _: &Key) -> Vec<Step> {
+        vec![Step::new("Delete", Impact::Destructive, WINDOWS, Change::Delete)]
+    }
+
+    async fn create(at: &At<'_, Self>, permit: &Permit, want: &Key, _: &Birth) -> Answer {
+        let body = json!({"keypair": {"name": want.name, "public_key": want.public_key}});
+        at.cloud
+            .write(permit, Nova.call(Method::POST, &["os-keypairs"]).body(body).up_to(DOTS_IN_NAMES), None)
+            .await
+    }
+
+    async fn send(
+        at: &At<'_, Self>,
+        permit: &Permit,
+        _: &Order<Change>,
+        seen: &Key,
+        _: Option<&Key>,
+    ) -> Answer {
+        at.cloud.write(permit, Nova.call(Method::DELETE, &["os-keypairs", &seen.name]), None).await
+    }
+
+    fn grade(_: &Order<Change>, _: &Key) -> Grade {
+        Grade::NoTrace
+    }
+}

@@ -1,0 +1,161 @@
+//! Every write to a resource of Neutron's that exists: the request that makes it, and what shows that it is done.
+
+use std::net::IpAddr;
+
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::CHANGE;
+use super::seen::{Collection, RULES, Seen};
+use super::spelling::{Members, satisfies};
+use crate::clouds::openstack::client::Request;
+use crate::guard::{Impact, Mark, Step};
+use crate::kind::{Description, Order, canonical_cidr};
+
+#[serde_with::apply(Option => #[serde(default, skip_serializing_if = "Option::is_none")])]
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum Change {
+    Update { settings: Vec<Setting> },
+    Entries { list: SharedList, add: Vec<String>, remove: Vec<String> },
+    RemoveRule { id: String },
+    Mark { mark: Option<String> },
+    Delete,
+}
+
+/// One field of the spec, as the members of a request.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setting {
+    pub field: String,
+    pub members: Members,
+}
+
+/// A list that others add to as well. Each entry is a field of its own, and settle removes only those it applied.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum SharedList {
+    Tags,
+    /// Each as `DESTINATION via NEXT_HOP`.
+    Routes,
+}
+
+impl SharedList {
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Tags => "tags",
+            Self::Routes => "routes",
+        }
+    }
+
+    pub fn field_of(self, entry: &str) -> String {
+        format!("{}.{entry}", self.field())
+    }
+
+    pub fn read(self, seen: &Seen) -> Vec<String> {
+        let entry = |item: &Value| match self {
+            Self::Tags => item.as_str().map(str::to_owned),
+            Self::Routes => Some(route(item["destination"].as_str()?, item["nexthop"].as_str()?)),
+        };
+        let mut entries = Vec::from_iter(seen.items(self.field()).iter().filter_map(entry));
+        entries.sort();
+        entries
+    }
+}
+
+pub fn route(destination: &str, next_hop: &str) -> String {
+    let next_hop = next_hop.parse::<IpAddr>().map_or_else(|_| next_hop.to_owned(), |it| it.to_string());
+    format!("{} via {next_hop}", canonical_cidr(destination))
+}
+
+pub fn next_hop(route: &str) -> Option<IpAddr> {
+    route.split_once(" via ")?.1.parse().ok()
+}
+
+impl Change {
+    pub fn step(&self) -> Step {
+        let (verb, impact) = match self {
+            Self::Update { .. } => ("Update", Impact::InPlace),
+            Self::Entries { list: SharedList::Tags, .. } => ("SetTags", Impact::InPlace),
+            Self::Entries { list: SharedList::Routes, .. } => ("SetRoutes", Impact::InPlace),
+            Self::RemoveRule { .. } => ("RemoveRule", Impact::InPlace),
+            Self::Mark { mark: Some(_) } => ("Mark", Impact::InPlace),
+            Self::Mark { mark: None } => ("Unmark", Impact::InPlace),
+            Self::Delete => ("Delete", Impact::Destructive),
+        };
+        Step::new(verb, impact, CHANGE, self)
+    }
+}
+
+pub fn request(collection: &Collection, order: &Order<Change>, seen: &Seen) -> Request {
+    let put =
+        |members: Value| collection.call(Method::PUT, &[&seen.id]).body(json!({collection.one: members}));
+    // What is written back along with the change must not undo another that came between.
+    let unless_changed = |request: Request| request.at_revision(seen.get("revision_number"));
+    match &order.change {
+        Change::Update { settings } => {
+            let mut members = ordered_members(order, settings);
+            remove_other_dhcp_options(&mut members, seen);
+            let Some(description) = members.get_mut("description") else { return put(members.into()) };
+            *description =
+                Description::parse(description.as_str()).with_mark(seen.mark.clone()).whole().into();
+            unless_changed(put(members.into()))
+        }
+        Change::Entries { list: SharedList::Tags, .. } => {
+            let tags = json!({"tags": entries_after(order, seen)});
+            // Here Neutron answers a revision with 500.
+            collection.call(Method::PUT, &[&seen.id, "tags"]).body(tags)
+        }
+        Change::Entries { list: SharedList::Routes, .. } => {
+            let entries = entries_after(order, seen);
+            let parts = entries.iter().filter_map(|entry| entry.split_once(" via "));
+            let routes = Value::from_iter(parts.map(|(to, via)| json!({"destination": to, "nexthop": via})));
+            unless_changed(put(json!({"routes": routes})))
+        }
+        Change::RemoveRule { id } => RULES.call(Method::DELETE, &[id]),
+        Change::Mark { mark } => {
+            let description = Description {
+                text: seen.text("description").to_owned(),
+                mark: mark.as_deref().map(Mark::parse),
+            };
+            unless_changed(put(json!({"description": description.whole()})))
+        }
+        Change::Delete => collection.call(Method::DELETE, &[&seen.id]),
+    }
+}
+
+pub fn shows(order: &Order<Change>, seen: &Seen) -> bool {
+    match &order.change {
+        Change::Update { settings } => satisfies(&seen.attributes, &ordered_members(order, settings)),
+        Change::Entries { list, .. } => list.read(seen) == entries_after(order, seen),
+        Change::RemoveRule { id } => seen.items("security_group_rules").iter().all(|rule| rule["id"] != **id),
+        Change::Mark { mark } => seen.mark == mark.as_deref().map(Mark::parse),
+        Change::Delete => false,
+    }
+}
+
+fn ordered_members(order: &Order<Change>, settings: &[Setting]) -> Members {
+    settings.iter().filter(|it| order.covers(&it.field)).flat_map(|it| it.members.clone()).collect()
+}
+
+/// The whole list, with the order carried out. A teardown's order lists no fields, and means all.
+fn entries_after(order: &Order<Change>, seen: &Seen) -> Vec<String> {
+    let Change::Entries { list, add, remove } = &order.change else { return Vec::new() };
+    let is_ordered = |entry: &String| order.fields.is_empty() || order.covers(&list.field_of(entry));
+    let mut entries = list.read(seen);
+    entries.retain(|entry| !(remove.contains(entry) && is_ordered(entry)));
+    entries.extend(add.iter().filter(|entry| is_ordered(entry)).cloned());
+    entries.sort();
+    entries.dedup();
+    entries
+}
+
+/// Unlike its other lists, Neutron merges this one, and drops only an option whose value is null.
+fn remove_other_dhcp_options(members: &mut Members, seen: &Seen) {
+    let Some(Value::Array(wanted)) = members.get_mut("extra_dhcp_opts") else { return };
+    for option in seen.items("extra_dhcp_opts") {
+        let (name, version) = (&option["opt_name"], &option["ip_version"]);
+        if !wanted.iter().any(|it| it["opt_name"] == *name && it["ip_version"] == *version) {
+            wanted.push(json!({"opt_name": name, "ip_version": version, "opt_value": null}));
+        }
+    }
+}

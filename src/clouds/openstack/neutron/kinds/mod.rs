@@ -1,0 +1,37 @@
+//! A module per kind. Rules and router interfaces are unlike the rest, and implement `Kind` themselves.
+
+mod floating_ip;
+mod network;
+mod port;
+mod router;
+mod router_interface;
+mod rule_match;
+mod security_group;
+mod security_group_rule;
+mod subnet;
+
+pub use floating_ip::FloatingIP;
+pub use network::Network;
+pub use port::Port;
+pub use router::Router;
+pub use router_interface::RouterInterface;
+pub use security_group::SecurityGroup;
+pub use security_group_rule::SecurityGroupRule;
+pub use subnet::Subnet;
+
+/// What a module of a kind needs.
+mod prelude {
+    pub use kube::KubeSchema;
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::json;
+
+    pub use super::super::seen::*;
+    pub use super::super::want::Mending::{Replace, ReplaceIfEdited};
+    pub use super::super::want::{DISRUPTIVE, IN_PLACE, Labels, Mending, Want};
+    pub(super) use super::super::{CREATE, Links, NeutronKind, occupants, spelling};
+    pub use crate::api::{NameRef, blank, rules};
+    pub use crate::clouds::openstack::OpenStack;
+    pub use crate::guard::{Problem, Traits};
+    pub use crate::kind::{Entries, Info, Occupant, without_nulls};
+}

@@ -1,0 +1,198 @@
+//! Router: it owns its gateway and its routes. Its interfaces are objects of their own.
+
+use ipnet::IpNet;
+
+use super::super::change::{Change, SharedList, next_hop, route};
+use super::prelude::*;
+use super::subnet::Route;
+use super::{Network, RouterInterface};
+use crate::guard::Step;
+
+pub struct Router;
+
+/// The router as it should be. A field that is absent, null or "" is left as the cloud has it.
+#[serde_with::apply(
+    Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(
+    validation = rules::at_most_one(&["externalNetworkId", "externalNetworkIdRef", "externalNetworkName", "noGateway"]),
+    validation = Rule::new(
+        "!has(self.enableSnat) || has(self.externalNetworkIdRef) || self.?externalNetworkId.orValue('') != '' || \
+         self.?externalNetworkName.orValue('') != ''"
+    )
+    .message("enableSnat needs a gateway; name the external network, or remove enableSnat"),
+)]
+pub struct RouterSpec {
+    /// The router's name. Defaults to the object's.
+    #[schemars(length(max = 255))]
+    name: Option<String>,
+    #[serde(flatten)]
+    labels: Labels,
+    /// False stops all its traffic.
+    admin_state_up: Option<bool>,
+    /// The external network that is its gateway.
+    #[schemars(length(max = 36))]
+    external_network_id: Option<String>,
+    /// A Network, in place of externalNetworkId.
+    external_network_id_ref: Option<NameRef>,
+    /// The external network's name, in place of externalNetworkId.
+    #[schemars(length(max = 255))]
+    external_network_name: Option<String>,
+    /// True takes its gateway away.
+    no_gateway: Option<bool>,
+    /// Whether the gateway translates source addresses. Most clouds let only administrators set it.
+    enable_snat: Option<bool>,
+    /// Static routes. Each waits until an interface leads to its next hop. Routes that others have added are left alone.
+    #[schemars(length(max = 128))]
+    routes: Option<Vec<Route>>,
+    /// The zones to run in. Changing them replaces the router.
+    #[schemars(length(max = 16))]
+    availability_zone_hints: Option<Vec<String>>,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouterObservation {
+    name: Option<String>,
+    external_network_id: Option<String>,
+    /// The gateway's addresses.
+    external_addresses: Vec<String>,
+    /// Every static route, whoever added it.
+    routes: Vec<String>,
+}
+
+impl RouterSpec {
+    fn routes(&self) -> Option<Vec<String>> {
+        Some(self.routes.as_ref()?.iter().map(|it| route(&it.destination_cidr, &it.next_hop)).collect())
+    }
+}
+
+impl NeutronKind for Router {
+    const KIND: Info = Info::new(
+        "Router",
+        "A router in OpenStack Neutron.",
+        Traits { noun: "router", data: None, create: CREATE },
+    );
+    const COLLECTION: Collection = ROUTERS;
+
+    type Spec = RouterSpec;
+    type Observation = RouterObservation;
+
+    async fn want(
+        spec: &RouterSpec,
+        seen: Option<&Seen>,
+        links: &mut Links<'_, '_>,
+    ) -> Result<Want, Problem> {
+        let network = match &spec.external_network_name {
+            Some(name) => Some(links.by_name::<Network>("externalNetworkName", name).await?),
+            None => {
+                links
+                    .either::<Network>(
+                        "externalNetworkId",
+                        &spec.external_network_id,
+                        &spec.external_network_id_ref,
+                    )
+                    .await?
+            }
+        };
+        let gateway =
+            network.map(|id| without_nulls(json!({"network_id": id, "enable_snat": spec.enable_snat})));
+        let gateway = (gateway.is_some() || spec.no_gateway == Some(true)).then_some(gateway);
+        let has_gateway = seen.and_then(gateway_of).is_some();
+        let mut want = Want::labelled(&spec.labels)
+            .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
+            .with(DISRUPTIVE, "adminStateUp", "admin_state_up", spec.admin_state_up)
+            .with(
+                if has_gateway { DISRUPTIVE } else { IN_PLACE },
+                "externalNetwork",
+                "external_gateway_info",
+                gateway,
+            )
+            .with(
+                Replace,
+                "availabilityZoneHints",
+                "availability_zone_hints",
+                spec.availability_zone_hints.as_ref(),
+            )
+            .with_list(SharedList::Routes, spec.routes());
+        let Some(seen) = seen else { return Ok(want) };
+        for route in unconnected(links.cloud, seen, spec.routes().unwrap_or_default()).await? {
+            let message = "no interface leads to its nextHop; add a RouterInterface on that subnet, or correct the route";
+            want = want.holding_back(
+                SharedList::Routes,
+                &route,
+                links.resolver.awaiting::<RouterInterface>(message.to_owned()),
+            );
+        }
+        Ok(want)
+    }
+
+    fn observe(seen: &Seen) -> RouterObservation {
+        let addresses = fixed_ips(&seen.attributes["external_gateway_info"]["external_fixed_ips"]);
+        RouterObservation {
+            name: seen.get("name"),
+            external_network_id: gateway_of(seen).map(str::to_owned),
+            external_addresses: addresses.iter().map(|(address, _)| address.to_string()).collect(),
+            routes: SharedList::Routes.read(seen),
+        }
+    }
+
+    async fn occupants(cloud: &OpenStack, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
+        let interfaces = interfaces(cloud, seen).await?;
+        Ok(interfaces.iter().filter_map(|port| occupants::port(cloud, port)).collect())
+    }
+
+    /// The router waits for its interfaces, and Neutron keeps an interface while a route leads through it.
+    fn withdraw(spec: Option<&RouterSpec>, seen: &Seen, applied: &[&str]) -> Option<Step> {
+        let (list, in_spec) = (SharedList::Routes, spec.and_then(RouterSpec::routes).unwrap_or_default());
+        let mut remove = list.read(seen);
+        remove.retain(|route| in_spec.contains(route) || applied.contains(&&*list.field_of(route)));
+        (!remove.is_empty()).then(|| Change::Entries { list, add: Vec::new(), remove }.step())
+    }
+}
+
+pub(super) fn gateway_of(router: &Seen) -> Option<&str> {
+    router.attributes["external_gateway_info"]["network_id"].as_str()
+}
+
+async fn interfaces(cloud: &OpenStack, router: &Seen) -> Result<Vec<Seen>, Problem> {
+    let mut ports = PORTS.having(cloud, &[("device_id", &router.id)]).await?;
+    ports.retain(occupants::is_router_interface);
+    Ok(ports)
+}
+
+/// Those of `routes` that Neutron would refuse, as the router is on no subnet that holds their next hop.
+async fn unconnected(
+    cloud: &OpenStack,
+    router: &Seen,
+    mut routes: Vec<String>,
+) -> Result<Vec<String>, Problem> {
+    let present = SharedList::Routes.read(router);
+    routes.retain(|route| !present.contains(route));
+    if routes.is_empty() {
+        return Ok(routes);
+    }
+    let ports = interfaces(cloud, router).await?;
+    let outside = fixed_ips(&router.attributes["external_gateway_info"]["external_fixed_ips"]);
+    let mut filters = Vec::from_iter(
+        ports.iter().flat_map(Seen::fixed_ips).chain(outside).map(|(_, subnet)| ("id", subnet)),
+    );
+    filters.sort_unstable();
+    filters.dedup();
+    if filters.is_empty() {
+        return Ok(routes);
+    }
+    let blocks: Vec<IpNet> = SUBNETS.having(cloud, &filters).await?.iter().filter_map(Seen::block).collect();
+    // The gateway's subnet may be hidden, and then only Neutron can tell.
+    let sees_all = blocks.len() >= filters.len();
+    routes.retain(|route| {
+        sees_all && !next_hop(route).is_some_and(|hop| blocks.iter().any(|it| it.contains(&hop)))
+    });
+    Ok(routes)
+}

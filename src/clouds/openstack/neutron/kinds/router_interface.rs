@@ -1,0 +1,245 @@
+//! RouterInterface: a router's port on a subnet. Its id is the port's.
+
+use reqwest::Method;
+
+use super::super::change::{self, Change, SharedList, next_hop};
+use super::prelude::*;
+use super::{Port, Router, Subnet};
+use crate::gate::Permit;
+use crate::guard::{Answer, Difference, Grade, Mark, Step, Target};
+use crate::kind::{Address, At, Birth, Kind, Order, Owner, Resolver, Summary, grade_by};
+
+pub struct RouterInterface;
+
+/// A router and what it is connected to. Changing any of it replaces the interface.
+#[serde_with::apply(
+    Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(
+    validation = rules::id_or_ref("routerId"),
+    validation = rules::exactly_one(&["subnetId", "subnetIdRef", "portId", "portIdRef"]),
+)]
+pub struct RouterInterfaceSpec {
+    /// The router.
+    #[schemars(length(max = 36))]
+    router_id: Option<String>,
+    /// A Router, in place of routerId.
+    router_id_ref: Option<NameRef>,
+    /// The subnet. The router takes its gateway address.
+    #[schemars(length(max = 36))]
+    subnet_id: Option<String>,
+    /// A Subnet, in place of subnetId.
+    subnet_id_ref: Option<NameRef>,
+    /// A port, for another address than the gateway's. Neutron deletes the port along with the interface.
+    #[schemars(length(max = 36))]
+    port_id: Option<String>,
+    /// A Port, in place of portId.
+    port_id_ref: Option<NameRef>,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouterInterfaceObservation {
+    router_id: Option<String>,
+    /// The router's address there.
+    address: Option<String>,
+}
+
+/// Of the subnet and the port, one is empty.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ends {
+    router_id: String,
+    subnet_id: String,
+    port_id: String,
+}
+
+pub struct Interface {
+    port: Seen,
+    /// The id of the subnet or the port that the spec names.
+    key: String,
+    /// Not if it is a Port's, or may be shared: Neutron puts a network's IPv6 subnets on one port.
+    port_is_its_own: bool,
+}
+
+impl Ends {
+    fn by_port(&self) -> bool {
+        self.subnet_id.is_empty()
+    }
+
+    fn key(&self) -> &str {
+        if self.by_port() { &self.port_id } else { &self.subnet_id }
+    }
+
+    fn interface(&self, port: Seen) -> Option<Interface> {
+        let on_the_subnet =
+            port.fixed_ips().into_iter().find(|(_, subnet)| *subnet == self.subnet_id).map(|it| it.0);
+        let connects =
+            port.text("device_id") == self.router_id && (on_the_subnet.is_some() || port.id == self.port_id);
+        let port_is_its_own = on_the_subnet.is_some_and(|address| address.is_ipv4());
+        (connects && occupants::is_router_interface(&port)).then(|| Interface {
+            port,
+            key: self.key().to_owned(),
+            port_is_its_own,
+        })
+    }
+
+    async fn tell_router(
+        &self,
+        cloud: &OpenStack,
+        permit: &Permit,
+        action: &str,
+        id_at: Option<&str>,
+    ) -> Answer {
+        let body = json!({if self.by_port() { "port_id" } else { "subnet_id" }: self.key()});
+        cloud.write(permit, ROUTERS.call(Method::PUT, &[&self.router_id, action]).body(body), id_at).await
+    }
+}
+
+impl Kind for RouterInterface {
+    const INFO: Info = Info {
+        columns: &[("ADDRESS", "address")],
+        ..Info::new(
+            "RouterInterface",
+            "The connection of a router to a subnet in OpenStack Neutron.",
+            Traits { noun: "router interface", data: None, create: CREATE },
+        )
+    };
+
+    type Cloud = OpenStack;
+    type Spec = RouterInterfaceSpec;
+    type Observation = RouterInterfaceObservation;
+    type Place = Ends;
+    type Want = ();
+    type Seen = Interface;
+    type Change = Change;
+
+    fn address(
+        _: &OpenStack,
+        spec: &RouterInterfaceSpec,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Address<Ends>, Problem> {
+        let [router, subnet, port] =
+            [&spec.router_id, &spec.subnet_id, &spec.port_id].map(|id| id.as_deref().map(str::to_lowercase));
+        let router_id = resolver.id_of::<Router>("routerId", &router, &spec.router_id_ref)?;
+        let (subnet_id, port_id) = match port.is_some() || spec.port_id_ref.is_some() {
+            true => (String::new(), resolver.id_of::<Port>("portId", &port, &spec.port_id_ref)?),
+            false => (resolver.id_of::<Subnet>("subnetId", &subnet, &spec.subnet_id_ref)?, String::new()),
+        };
+        let ends = Ends { router_id, subnet_id, port_id };
+        let key = ends.key().to_owned();
+        Ok(Address::by_key(ends, key))
+    }
+
+    async fn read(at: &At<'_, Self>, id: &str) -> Result<Option<Interface>, Problem> {
+        Ok(PORTS.read(at.cloud, id).await?.and_then(|port| at.place.interface(port)))
+    }
+
+    async fn list(at: &At<'_, Self>) -> Result<Vec<Interface>, Problem> {
+        let ports = PORTS.having(at.cloud, &[("device_id", &at.place.router_id)]).await?;
+        Ok(ports.into_iter().filter_map(|port| at.place.interface(port)).collect())
+    }
+
+    /// The call that makes it takes no description, so it is known by its ends until it has been marked.
+    fn summary(Interface { port, key, port_is_its_own }: &Interface) -> Summary {
+        let owner = port.mark.clone().filter(|_| *port_is_its_own).map_or(Owner::NoRoom, Owner::Marked);
+        Summary::new(&port.id, port.state(), port.health(), owner).holding(key)
+    }
+
+    fn observation(Interface { port, key, .. }: &Interface) -> RouterInterfaceObservation {
+        let address = port.fixed_ips().into_iter().find(|(_, subnet)| subnet == key || port.id == *key);
+        RouterInterfaceObservation {
+            router_id: port.get("device_id"),
+            address: address.map(|it| it.0.to_string()),
+        }
+    }
+
+    fn connection((): &(), seen: &Interface) -> Entries {
+        [("id".to_owned(), seen.port.id.clone())].into()
+    }
+
+    async fn resolve(
+        at: &At<'_, Self>,
+        spec: &RouterInterfaceSpec,
+        seen: Option<&Interface>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<(), Problem> {
+        let in_use = seen.map(|seen| seen.port.mentioned_ids()).unwrap_or_default();
+        let mut links = Links { cloud: at.cloud, resolver, in_use };
+        links.either::<Router>("routerId", &spec.router_id, &None).await?;
+        links.either::<Subnet>("subnetId", &spec.subnet_id, &None).await?;
+        links.either::<Port>("portId", &spec.port_id, &None).await.map(drop)
+    }
+
+    fn targets((): &()) -> Vec<Target> {
+        Vec::new()
+    }
+
+    fn diff((): &(), _: &Interface, _: &[&str]) -> Vec<Difference> {
+        Vec::new()
+    }
+
+    fn teardown(_: Option<&RouterInterfaceSpec>, _: &Interface) -> Vec<Step> {
+        vec![Change::Delete.step()]
+    }
+
+    fn mark(seen: &Interface, mark: Option<&Mark>) -> Option<Step> {
+        seen.port_is_its_own.then(|| Change::Mark { mark: mark.map(Mark::to_string) }.step())
+    }
+
+    fn lane(ends: &Ends, _: Option<&str>) -> Option<String> {
+        Some(format!("router {}", ends.router_id))
+    }
+
+    /// Neutron keeps it while a route or a floating IP leads through it.
+    async fn contents(at: &At<'_, Self>, seen: &Interface) -> Result<Vec<Occupant>, Problem> {
+        let (cloud, router) = (at.cloud, &at.place.router_id);
+        let mut blocks = Vec::new();
+        for (_, subnet) in
+            seen.port.fixed_ips().into_iter().filter(|(_, it)| at.place.by_port() || *it == seen.key)
+        {
+            blocks.extend(SUBNETS.read(cloud, subnet).await?.and_then(|subnet| subnet.block()));
+        }
+        let is_behind_it = |address: Option<_>| {
+            address.is_some_and(|it: std::net::IpAddr| blocks.iter().any(|block| block.contains(&it)))
+        };
+        let mut all = occupants::floating_ips(cloud, ("router_id", router), |it| {
+            is_behind_it(it.get("fixed_ip_address"))
+        })
+        .await?;
+        let routes =
+            ROUTERS.read(cloud, router).await?.map(|it| SharedList::Routes.read(&it)).unwrap_or_default();
+        for route in routes.iter().filter(|route| is_behind_it(next_hop(route))) {
+            let occupant = Occupant::of::<Router>(router, format!("the route {route}"));
+            all.push(occupant.applied_as(SharedList::Routes.field_of(route)));
+        }
+        Ok(all)
+    }
+
+    async fn create(at: &At<'_, Self>, permit: &Permit, (): &(), _: &Birth) -> Answer {
+        at.place.tell_router(at.cloud, permit, "add_router_interface", Some("/port_id")).await
+    }
+
+    async fn send(
+        at: &At<'_, Self>,
+        permit: &Permit,
+        order: &Order<Change>,
+        seen: &Interface,
+        _: Option<&()>,
+    ) -> Answer {
+        match order.change {
+            Change::Delete => at.place.tell_router(at.cloud, permit, "remove_router_interface", None).await,
+            _ => at.cloud.write(permit, change::request(&PORTS, order, &seen.port), None).await,
+        }
+    }
+
+    fn grade(order: &Order<Change>, seen: &Interface) -> Grade {
+        grade_by(change::shows(order, &seen.port), &seen.port.health())
+    }
+}

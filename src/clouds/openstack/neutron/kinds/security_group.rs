@@ -1,0 +1,126 @@
+//! SecurityGroup: it owns only the rules that Neutron puts into every new group. Any other is an object of its own.
+
+use serde_json::Value;
+
+use super::SecurityGroupRule;
+use super::prelude::*;
+use super::rule_match::traffic;
+use crate::clouds::openstack::endpoints::Service::Neutron;
+use crate::kind::Cloud;
+
+pub struct SecurityGroup;
+
+/// The security group as it should be. A field that is absent, null or "" is left as the cloud has it.
+#[serde_with::apply(
+    Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SecurityGroupSpec {
+    /// The group's name. Defaults to the object's.
+    #[schemars(length(max = 255))]
+    name: Option<String>,
+    #[serde(flatten)]
+    labels: Labels,
+    /// True keeps out the rules that Neutron gives a new group, which as a rule allow all egress.
+    delete_default_rules: Option<bool>,
+    /// False makes replies need rules of their own. Neutron changes it only while no port has the group.
+    stateful: Option<bool>,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SecurityGroupObservation {
+    name: Option<String>,
+    stateful: Option<bool>,
+}
+
+impl NeutronKind for SecurityGroup {
+    const KIND: Info = Info::new(
+        "SecurityGroup",
+        "A security group in OpenStack Neutron.",
+        Traits { noun: "security group", data: None, create: CREATE },
+    );
+    const COLLECTION: Collection = SECURITY_GROUPS;
+
+    type Spec = SecurityGroupSpec;
+    type Observation = SecurityGroupObservation;
+
+    async fn want(
+        spec: &SecurityGroupSpec,
+        seen: Option<&Seen>,
+        links: &mut Links<'_, '_>,
+    ) -> Result<Want, Problem> {
+        let mut unwanted = (spec.delete_default_rules == Some(true)).then(Vec::new);
+        if let Some((unwanted, seen)) = unwanted.as_mut().zip(seen) {
+            // One that an object has adopted cannot show that by a mark.
+            let mut unclaimed = rules_of(seen);
+            unclaimed.retain(|rule| {
+                rule.mark.is_none() && !links.resolver.has_object::<SecurityGroupRule>(&rule.id)
+            });
+            let defaults =
+                if unclaimed.is_empty() { Vec::new() } else { default_rules(links.cloud, seen).await? };
+            unwanted.extend(
+                unclaimed
+                    .into_iter()
+                    .filter(|it| defaults.contains(&traffic(&it.attributes)))
+                    .map(|it| it.id),
+            );
+        }
+        Ok(Want::labelled(&spec.labels)
+            .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
+            .with(IN_PLACE, "stateful", "stateful", spec.stateful)
+            .without_rules(unwanted))
+    }
+
+    fn observe(seen: &Seen) -> SecurityGroupObservation {
+        SecurityGroupObservation { name: seen.get("name"), stateful: seen.get("stateful") }
+    }
+
+    /// Neutron would delete its rules along with it, and those of other groups that name it.
+    async fn occupants(cloud: &OpenStack, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
+        let mut all = occupants::ports(cloud, &[("security_groups", &seen.id)]).await?;
+        let defaults = default_rules(cloud, seen).await?;
+        let own = rules_of(seen)
+            .into_iter()
+            .filter(|it| it.mark.is_some() || !defaults.contains(&traffic(&it.attributes)));
+        let naming_it = RULES.having(cloud, &[("remote_group_id", &seen.id)]).await?;
+        for rule in own.chain(naming_it.into_iter().filter(|it| it.text("security_group_id") != seen.id)) {
+            let description =
+                cloud.gate().quote(&format!("the rule {} ({})", rule.id, traffic(&rule.attributes)));
+            all.push(Occupant::of::<SecurityGroupRule>(&rule.id, description));
+        }
+        Ok(all)
+    }
+}
+
+fn rules_of(group: &Seen) -> Vec<Seen> {
+    let mut rules = Vec::from_iter(
+        group.items("security_group_rules").iter().filter_map(|it| Seen::deserialize(it).ok()),
+    );
+    rules.sort_by(|a, b| a.id.cmp(&b.id));
+    rules
+}
+
+/// The traffic of the rules that `group` came with: open egress, and what the cloud's templates add.
+async fn default_rules(cloud: &OpenStack, group: &Seen) -> Result<Vec<String>, Problem> {
+    let request = Neutron.get(&["default-security-group-rules"]);
+    let reply = cloud.ask(&request).await?;
+    let mut templates: Vec<Value> = match reply.status.as_u16() {
+        // Templates came with 2023.2.
+        403 | 404 => Vec::new(),
+        _ => cloud.member(&request, &reply, "default_security_group_rules")?,
+    };
+    let applies =
+        if group.text("name") == "default" { "used_in_default_sg" } else { "used_in_non_default_sg" };
+    templates.retain(|template| template[applies] == true);
+    templates.extend(["IPv4", "IPv6"].map(|family| json!({"direction": "egress", "ethertype": family})));
+    Ok(templates
+        .iter()
+        .map(|template| traffic(template).replace("group PARENT", &format!("group {}", group.id)))
+        .collect())
+}

@@ -1,0 +1,295 @@
+//! SecurityGroupRule. Neutron cannot change a rule, so an edit adds the new one and then removes the old.
+
+use reqwest::Method;
+
+use super::SecurityGroup;
+use super::prelude::*;
+use super::rule_match::traffic;
+use crate::gate::Permit;
+use crate::guard::{Answer, Difference, Effect, Fix, Grade, Impact, Mark, Step, Target};
+use crate::kind::{Address, At, Birth, Fields, Kind, Order, Owner, Resolver, Summary, not_prepared};
+
+pub struct SecurityGroupRule;
+
+/// The traffic to allow. A field that is absent, null or "" matches everything.
+#[serde_with::apply(
+    Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(
+    validation = rules::id_or_ref("securityGroupId"),
+    validation = rules::at_most_one(&["remoteIpPrefix", "remoteGroupId", "remoteGroupIdRef", "remoteAddressGroupId"]),
+    validation = Rule::new("!has(self.portRangeMax) || has(self.portRangeMin)").message("portRangeMax needs portRangeMin"),
+    validation = Rule::new("!has(self.portRangeMin) || (has(self.protocol) && !self.protocol.matches('(?i)^(any)?$'))")
+        .message("a port range needs a protocol, such as tcp"),
+    validation = Rule::new(format!("{IS_ICMP} || !has(self.portRangeMin) || self.portRangeMin <= self.?portRangeMax.orValue(65535)"))
+        .message("portRangeMin is above portRangeMax; swap them"),
+    validation = Rule::new(format!("{IS_ICMP} || self.?portRangeMin.orValue(1) > 0"))
+        .message("ports start at 1; to allow all, leave portRangeMin and portRangeMax out"),
+    validation = Rule::new(format!("!{IS_ICMP} || (self.?portRangeMin.orValue(0) < 256 && self.?portRangeMax.orValue(0) < 256)"))
+        .message("for ICMP, portRangeMin is the type and portRangeMax the code, and both end at 255"),
+    validation = Rule::new(
+        "self.?ethertype.orValue('') == '' || self.?remoteIpPrefix.orValue('') == '' || \
+         (self.ethertype == 'IPv6') == self.remoteIpPrefix.contains(':')"
+    )
+    .message("ethertype is not that of remoteIpPrefix; correct it, or leave it out"),
+)]
+pub struct RuleSpec {
+    /// The group that has the rule. Changing it replaces the rule.
+    #[schemars(length(max = 36))]
+    security_group_id: Option<String>,
+    /// A SecurityGroup, in place of securityGroupId.
+    security_group_id_ref: Option<NameRef>,
+    /// Free text. settle adds its owner mark to it. Changing nothing but this replaces the rule.
+    #[schemars(length(max = 200))]
+    #[x_kube(validation = rules::no_mark_in_text())]
+    description: Option<String>,
+    /// Traffic to the group's ports, or from them.
+    direction: Direction,
+    /// Defaults to that of remoteIpPrefix, and without one to IPv4.
+    ethertype: Option<Ethertype>,
+    /// A name such as tcp, udp or icmp, or a number in quotes.
+    #[schemars(length(max = 16))]
+    protocol: Option<String>,
+    /// The first port. For ICMP, the type.
+    #[schemars(range(max = 65535))]
+    port_range_min: Option<u32>,
+    /// The last port, by default the first. For ICMP, the code.
+    #[schemars(range(max = 65535))]
+    port_range_max: Option<u32>,
+    /// The other end, as an address or a CIDR block.
+    #[schemars(length(max = 49))]
+    #[x_kube(validation = rules::network_or_blank())]
+    remote_ip_prefix: Option<String>,
+    /// The other end, as the ports of a security group.
+    #[schemars(length(max = 36))]
+    remote_group_id: Option<String>,
+    /// A SecurityGroup, in place of remoteGroupId.
+    remote_group_id_ref: Option<NameRef>,
+    /// The other end, as the id of an address group.
+    #[schemars(length(max = 36))]
+    remote_address_group_id: Option<String>,
+}
+
+const IS_ICMP: &str = "(has(self.protocol) && self.protocol.matches('(?i)^(icmp|icmpv6|ipv6-icmp|1|58)$'))";
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    Ingress,
+    Egress,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+pub enum Ethertype {
+    IPv4,
+    IPv6,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuleObservation {
+    security_group_id: Option<String>,
+    /// The traffic that it allows, in words.
+    allows: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InGroup {
+    security_group_id: String,
+}
+
+pub struct Rule {
+    /// In Neutron's words.
+    members: spelling::Members,
+    description: Option<String>,
+    mark: Mark,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum Change {
+    Supersede,
+    Delete,
+}
+
+impl RuleSpec {
+    fn members(&self, resolver: &mut Resolver<'_>) -> Result<spelling::Members, Problem> {
+        let mut group = |field, id: &Option<String>, twin: &Option<NameRef>| {
+            let given = id.is_some() || twin.is_some();
+            given
+                .then(|| resolver.id_of::<SecurityGroup>(field, &id.as_deref().map(str::to_lowercase), twin))
+                .transpose()
+        };
+        let protocol = self.protocol.as_deref().map(str::to_lowercase).filter(|name| name != "any");
+        let is_icmp =
+            protocol.as_ref().is_some_and(|name| name.contains("icmp") || matches!(&**name, "1" | "58"));
+        let is_ipv6 = self.remote_ip_prefix.as_ref().is_some_and(|prefix| prefix.contains(':'));
+        Ok(without_nulls(json!({
+            "security_group_id": group("securityGroupId", &self.security_group_id, &self.security_group_id_ref)?,
+            "direction": self.direction,
+            "ethertype": self.ethertype.unwrap_or(if is_ipv6 { Ethertype::IPv6 } else { Ethertype::IPv4 }),
+            "protocol": protocol,
+            "port_range_min": self.port_range_min,
+            "port_range_max": self.port_range_max.or(self.port_range_min.filter(|_| !is_icmp)),
+            "remote_ip_prefix": self.remote_ip_prefix.as_deref().map(crate::kind::canonical_cidr),
+            "remote_group_id": group("remoteGroupId", &self.remote_group_id, &self.remote_group_id_ref)?,
+            "remote_address_group_id": self.remote_address_group_id.as_deref().map(str::to_lowercase),
+        })))
+    }
+}
+
+impl Rule {
+    fn fields(&self) -> Fields {
+        Fields::default()
+            .with("rule", Some(traffic(&json!(self.members))))
+            .with("description", self.description.as_ref())
+    }
+
+    async fn create(&self, cloud: &OpenStack, permit: &Permit, description: Option<&str>) -> Answer {
+        let want = Want::default().with_members(Replace, "rule", Some(self.members.clone())).with(
+            Replace,
+            "description",
+            "description",
+            self.description.as_deref().or(description),
+        );
+        super::super::create(cloud, permit, &RULES, &want, &self.mark).await
+    }
+}
+
+impl Kind for SecurityGroupRule {
+    const INFO: Info = Info {
+        columns: &[("ALLOWS", "allows")],
+        ..Info::new(
+            "SecurityGroupRule",
+            "A rule of a security group in OpenStack Neutron.",
+            Traits { noun: "rule", data: None, create: CREATE },
+        )
+    };
+
+    type Cloud = OpenStack;
+    type Spec = RuleSpec;
+    type Observation = RuleObservation;
+    type Place = InGroup;
+    type Want = Rule;
+    type Seen = Seen;
+    type Change = Change;
+
+    fn address(
+        _: &OpenStack,
+        spec: &RuleSpec,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Address<InGroup>, Problem> {
+        let rule = json!(spec.members(resolver)?);
+        let security_group_id = rule["security_group_id"].as_str().unwrap_or_default().to_owned();
+        let group = resolver.uses::<SecurityGroup>(&security_group_id)?;
+        if let Some(group) = group.filter(|group| group.is_being_updated && resolver.is_new()) {
+            // It may be removing a default rule that is the same as this one.
+            return Err(resolver.awaiting::<SecurityGroup>(format!("waiting for {}", group.key)));
+        }
+        Ok(Address::by_key(InGroup { security_group_id }, traffic(&rule)))
+    }
+
+    async fn read(at: &At<'_, Self>, id: &str) -> Result<Option<Seen>, Problem> {
+        Ok(RULES
+            .read(at.cloud, id)
+            .await?
+            .filter(|it| it.text("security_group_id") == at.place.security_group_id))
+    }
+
+    async fn list(at: &At<'_, Self>) -> Result<Vec<Seen>, Problem> {
+        RULES.having(at.cloud, &[("security_group_id", &at.place.security_group_id)]).await
+    }
+
+    fn summary(seen: &Seen) -> Summary {
+        let owner = seen.mark.clone().map_or(Owner::Unmarked, Owner::MarkedForGood);
+        let summary =
+            Summary::new(&seen.id, seen.state(), seen.health(), owner).holding(traffic(&seen.attributes));
+        Summary { likeness: seen.mark.as_ref().map(Mark::to_string), ..summary }
+    }
+
+    fn likeness(want: &Rule) -> Option<String> {
+        Some(want.mark.to_string())
+    }
+
+    fn observation(seen: &Seen) -> RuleObservation {
+        RuleObservation {
+            security_group_id: seen.get("security_group_id"),
+            allows: traffic(&seen.attributes),
+        }
+    }
+
+    fn connection(_: &Rule, seen: &Seen) -> Entries {
+        [("id".to_owned(), seen.id.clone())].into()
+    }
+
+    async fn resolve(
+        at: &At<'_, Self>,
+        spec: &RuleSpec,
+        seen: Option<&Seen>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Rule, Problem> {
+        let in_use = seen.map(Seen::mentioned_ids).unwrap_or_default();
+        let mut links = Links { cloud: at.cloud, resolver, in_use };
+        links.either::<SecurityGroup>("securityGroupId", &spec.security_group_id, &None).await?;
+        links.either::<SecurityGroup>("remoteGroupId", &spec.remote_group_id, &None).await?;
+        let description = spec.description.as_deref().map(|text| text.trim().to_owned());
+        Ok(Rule { members: spec.members(resolver)?, description, mark: resolver.mark().clone() })
+    }
+
+    fn targets(want: &Rule) -> Vec<Target> {
+        want.fields().targets()
+    }
+
+    fn diff(want: &Rule, seen: &Seen, applied: &[&str]) -> Vec<Difference> {
+        let allows = traffic(&seen.attributes);
+        let effect = Effect::Succeeds { known: vec![seen.id.clone()] };
+        // Neutron would refuse a new rule for the same traffic while the old one is there.
+        let fix = match allows == traffic(&json!(want.members)) {
+            true => Fix::Replace,
+            false => {
+                Step { effect, ..Step::new("Supersede", Impact::InPlace, CREATE, Change::Supersede) }.into()
+            }
+        };
+        let seen =
+            Fields::default().with("rule", Some(allows)).with("description", Some(seen.text("description")));
+        want.fields().differences(&seen, applied, |_| fix.clone())
+    }
+
+    fn teardown(_: Option<&RuleSpec>, _: &Seen) -> Vec<Step> {
+        vec![Step::new("Delete", Impact::Destructive, super::super::CHANGE, Change::Delete)]
+    }
+
+    async fn create(at: &At<'_, Self>, permit: &Permit, want: &Rule, _: &Birth) -> Answer {
+        want.create(at.cloud, permit, None).await
+    }
+
+    async fn send(
+        at: &At<'_, Self>,
+        permit: &Permit,
+        order: &Order<Change>,
+        seen: &Seen,
+        want: Option<&Rule>,
+    ) -> Answer {
+        match (&order.change, want) {
+            (Change::Supersede, Some(want)) => {
+                want.create(at.cloud, permit, Some(seen.text("description"))).await
+            }
+            (Change::Supersede, None) => not_prepared(),
+            (Change::Delete, _) => {
+                at.cloud.write(permit, RULES.call(Method::DELETE, &[&seen.id]), None).await
+            }
+        }
+    }
+
+    /// The guard itself sees a successor appear, and a rule go.
+    fn grade(_: &Order<Change>, _: &Seen) -> Grade {
+        Grade::NoTrace
+    }
+}

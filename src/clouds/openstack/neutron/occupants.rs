@@ -1,0 +1,67 @@
+//! Words for what is in the way of a deletion, and whose that is.
+
+use super::kinds::{FloatingIP, Port, RouterInterface};
+use super::seen::{FLOATING_IPS, PORTS, Seen};
+use crate::clouds::openstack::{Instance, OpenStack};
+use crate::guard::Problem;
+use crate::kind::{Cloud, Kind, Occupant};
+
+/// The device owners of a router's ports on its inner side.
+pub const ROUTER_INTERFACES: [&str; 3] = [
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+];
+
+/// The ports that match, less those that Neutron makes and removes by itself.
+pub async fn ports(cloud: &OpenStack, filters: &[(&'static str, &str)]) -> Result<Vec<Occupant>, Problem> {
+    Ok(PORTS.having(cloud, filters).await?.iter().filter_map(|it| port(cloud, it)).collect())
+}
+
+pub fn port(cloud: &OpenStack, port: &Seen) -> Option<Occupant> {
+    const NEUTRONS_OWN: [&str; 5] = [
+        "network:dhcp",
+        "network:distributed",
+        "network:floatingip_agent_gateway",
+        "network:router_centralized_snat",
+        "network:router_ha_interface",
+    ];
+    let (id, device) = (&port.id, port.text("device_id"));
+    Some(match port.text("device_owner") {
+        owner if NEUTRONS_OWN.contains(&owner) => return None,
+        _ if is_router_interface(port) => {
+            let description = format!("the interface {id} of router {}", cloud.gate().quote(device));
+            Occupant::of::<RouterInterface>(id, description)
+        }
+        owner if owner.starts_with("compute:") && port.mark.is_none() => Occupant::of::<Instance>(
+            device,
+            format!("the port {id} of server {}", cloud.gate().quote(device)),
+        ),
+        _ => named::<Port>(cloud, port),
+    })
+}
+
+pub fn is_router_interface(port: &Seen) -> bool {
+    ROUTER_INTERFACES.contains(&port.text("device_owner"))
+}
+
+pub async fn floating_ips(
+    cloud: &OpenStack,
+    filter: (&'static str, &str),
+    keep: impl Fn(&Seen) -> bool,
+) -> Result<Vec<Occupant>, Problem> {
+    let describe = |it: &Seen| {
+        let address = cloud.gate().quote(it.text("floating_ip_address"));
+        Occupant::of::<FloatingIP>(&it.id, format!("the floating IP {address}"))
+    };
+    Ok(FLOATING_IPS.having(cloud, &[filter]).await?.iter().filter(|it| keep(it)).map(describe).collect())
+}
+
+/// "the subnet ID (NAME)".
+pub fn named<K: Kind>(cloud: &OpenStack, seen: &Seen) -> Occupant {
+    let name = seen.get::<String>("name").map(|name| format!(" ({})", cloud.gate().quote(&name)));
+    Occupant::of::<K>(
+        &seen.id,
+        format!("the {} {}{}", K::INFO.traits.noun, seen.id, name.unwrap_or_default()),
+    )
+}

@@ -1,0 +1,112 @@
+//! Every write to a volume that exists: what it costs, its request, and what shows that it is done.
+
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Want;
+use super::seen::Seen;
+use super::spec::RetypePolicy;
+use crate::clouds::openstack::client::Request;
+use crate::clouds::openstack::endpoints::Service::Cinder;
+use crate::guard::{Grade, Impact, Mark, Step, Windows};
+use crate::kind::{OWNER_KEY, Order, grade_by, grade_deletion, mark_in, without_nulls};
+
+/// From here on an attached volume can grow.
+pub const ONLINE_EXTEND: u16 = 42;
+
+/// Cinder changes the status before it answers; the ten seconds are for a lagging replica.
+const QUICK: Windows = Windows::seconds(10, 10 * 60);
+/// These may copy or wipe the whole volume.
+const SLOW: Windows = Windows::seconds(10, 6 * 60 * 60);
+
+#[serde_with::apply(Option => #[serde(default, skip_serializing_if = "Option::is_none")])]
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all_fields = "camelCase")]
+pub enum Change {
+    /// The name and the description.
+    Update,
+    Metadata,
+    Extend {
+        size: u32,
+        attached: bool,
+    },
+    Retype {
+        volume_type: String,
+        policy: RetypePolicy,
+    },
+    Mark {
+        mark: Option<String>,
+    },
+    Delete,
+}
+
+impl Change {
+    pub fn step(&self) -> Step {
+        let (verb, impact, windows) = match self {
+            Self::Update => ("Update", Impact::InPlace, QUICK),
+            Self::Metadata => ("SetMetadata", Impact::InPlace, QUICK),
+            Self::Extend { attached: false, .. } => ("Extend", Impact::InPlace, QUICK),
+            // With a verb of its own, what failed attached does not count against the try after a detach.
+            Self::Extend { attached: true, .. } => ("ExtendAttached", Impact::InPlace, QUICK),
+            Self::Retype { policy: RetypePolicy::Never, .. } => ("Retype", Impact::InPlace, SLOW),
+            Self::Retype { policy: RetypePolicy::OnDemand, .. } => ("Retype", Impact::Disruptive, SLOW),
+            Self::Mark { mark: Some(_) } => ("Mark", Impact::InPlace, QUICK),
+            Self::Mark { mark: None } => ("Unmark", Impact::InPlace, QUICK),
+            Self::Delete => ("Delete", Impact::Destructive, SLOW),
+        };
+        Step::new(verb, impact, windows, self)
+    }
+}
+
+/// `None` if it needs the spec, and that is missing.
+pub fn request(order: &Order<Change>, seen: &Seen, want: Option<&Want>) -> Option<Request> {
+    let on_volume = |method, rest: &[&str]| Cinder.call(method, &[&["volumes", &seen.id], rest].concat());
+    let action = |name: &str, body: Value| on_volume(Method::POST, &["action"]).body(json!({name: body}));
+    Some(match &order.change {
+        Change::Update => {
+            let spec = &want?.spec;
+            let mut labels = without_nulls(json!({"name": spec.name, "description": spec.description}));
+            labels.retain(|field, _| order.covers(field));
+            on_volume(Method::PUT, &[]).body(json!({"volume": labels}))
+        }
+        Change::Metadata => {
+            let mut metadata = order.apply_to("metadata", &seen.metadata, want?.spec.metadata.as_ref());
+            let ordered = Vec::from_iter(order.keys_of("metadata"));
+            // POST merges. A key may hold what no URL can, so to remove one, PUT replaces them all.
+            let only_sets = ordered.iter().all(|key| metadata.contains_key(*key));
+            // Cinder shows these two among the keys, and keeps them elsewhere.
+            let is_kept = |key: &str| !only_sets && !matches!(key, "readonly" | "attached_mode");
+            metadata.retain(|key, _| ordered.contains(&key.as_str()) || is_kept(key));
+            on_volume(if only_sets { Method::POST } else { Method::PUT }, &["metadata"])
+                .body(json!({"metadata": metadata}))
+        }
+        Change::Extend { size, attached } => {
+            action("os-extend", json!({"new_size": size})).up_to(if *attached { ONLINE_EXTEND } else { 0 })
+        }
+        Change::Retype { volume_type, policy } => {
+            action("os-retype", json!({"new_type": volume_type, "migration_policy": policy}))
+        }
+        Change::Mark { mark: Some(mark) } => {
+            on_volume(Method::POST, &["metadata"]).body(json!({"metadata": {OWNER_KEY: mark}}))
+        }
+        Change::Mark { mark: None } => on_volume(Method::DELETE, &["metadata", OWNER_KEY]),
+        Change::Delete => on_volume(Method::DELETE, &[]),
+    })
+}
+
+pub fn grade(order: &Order<Change>, seen: &Seen) -> Grade {
+    match &order.change {
+        Change::Extend { .. } if seen.status == "error_extending" => {
+            Grade::Failed(seen.cause.clone().unwrap_or_else(|| "the volume is in error_extending".to_owned()))
+        }
+        // A backend may round up.
+        Change::Extend { size, .. } => grade_by(seen.size >= *size, &seen.health()),
+        Change::Update | Change::Metadata | Change::Retype { .. } => {
+            order.grade_by(&super::fields_of(seen), &seen.health())
+        }
+        Change::Mark { mark } if mark_in(&seen.metadata) == mark.as_deref().map(Mark::parse) => Grade::Done,
+        Change::Mark { .. } => Grade::NoTrace,
+        Change::Delete => grade_deletion(&seen.health()),
+    }
+}
