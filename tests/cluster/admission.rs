@@ -19,7 +19,10 @@ async fn bad_specs_are_refused_with_the_remedy() {
         (field(json!({"flavorName": "", "flavorId": ""})), "set either flavorId or flavorName"),
         (field(json!({"imageId": "1", "imageName": "a"})), "imageId and imageName are both set"),
         (field(json!({"userData": "a", "userDataSecretRef": {"name": "a", "key": "b"}})), "keep only one"),
-        (field(json!({"network": [{"name": "a", "port": "b"}]})), "exactly one of name, uuid and port"),
+        (
+            field(json!({"network": [{"name": "a", "port": "b"}]})),
+            "exactly one of name, uuid, uuidRef, port, portRef",
+        ),
         (field(json!({"blockDevice": [{"sourceType": "volume"}]})), "uuid must name the volume"),
         (field(json!({"metadata": {"a/b": "c"}})), "Nova allows only"),
         (field(json!({"metadata": {"settle-owner": "me"}})), "settle's own"),

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::scene::Scene;
-use crate::stage::{assert_mentions, merged};
+use crate::stage::{Scene, assert_mentions, merged};
 
 async fn assert_refused(cloud: &'static str, cases: &[(&str, Value, &str)]) {
     // Nothing is ever sent there: every manifest is a dry run.

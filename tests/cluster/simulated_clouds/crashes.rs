@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use settle_sim::proxy::{Call, Fault};
 
-use super::scene::Scene;
+use crate::stage::Scene;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Crash {

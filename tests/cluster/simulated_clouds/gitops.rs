@@ -1,7 +1,7 @@
 //! What Argo CD does to a whole stack of samples.
 
-use super::scene::{Named, Scene};
 use crate::argocd::sync_and_replace;
+use crate::stage::{Named, Scene};
 
 pub async fn sync_replace_and_prune(scene: &Scene, stack: &[Named<'_>]) {
     scene.apply_samples(stack).await;

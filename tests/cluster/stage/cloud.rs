@@ -25,6 +25,7 @@ pub struct User {
     token: String,
     catalog: Value,
     pub password: String,
+    pub project_id: String,
     pub microversion: u16,
 }
 
@@ -41,7 +42,11 @@ impl Cloud {
         Self::connect(simulator.clouds_yaml(), Some(simulator), microversion).await
     }
 
-    async fn connect(clouds_yaml: String, simulator: Option<Simulator>, microversion: u16) -> Self {
+    pub(super) async fn connect(
+        clouds_yaml: String,
+        simulator: Option<Simulator>,
+        microversion: u16,
+    ) -> Self {
         let file: Value = serde_saphyr::from_str(&clouds_yaml).unwrap();
         let member = User::log_in(&file["clouds"]["lab"]["auth"], microversion).await;
         let admin = User::log_in(&file["clouds"]["lab-admin"]["auth"], microversion).await;
@@ -180,8 +185,9 @@ impl User {
         let url = format!("{}/auth/tokens", text(&auth["auth_url"]));
         let reply = http.post(url).json(&body).send().await.unwrap().error_for_status().unwrap();
         let token = reply.headers()["x-subject-token"].to_str().unwrap().to_owned();
-        let catalog = reply.json::<Value>().await.unwrap()["token"]["catalog"].take();
-        Self { http, token, catalog, password: text(&auth["password"]), microversion }
+        let mut grant = reply.json::<Value>().await.unwrap()["token"].take();
+        let (catalog, project_id) = (grant["catalog"].take(), text(&grant["project"]["id"]));
+        Self { http, token, catalog, project_id, password: text(&auth["password"]), microversion }
     }
 
     pub fn request(&self, method: Method, service: &str, path: &str) -> reqwest::RequestBuilder {
@@ -198,11 +204,16 @@ impl User {
     }
 
     pub async fn send(&self, method: Method, service: &str, path: &str, body: Value) -> Value {
-        let request = self.request(method.clone(), service, path);
+        let (status, answer) = self.try_send(method.clone(), service, path, body).await;
+        assert!((200..300).contains(&status), "{method} {path}: {status} {answer}");
+        answer
+    }
+
+    pub async fn try_send(&self, method: Method, service: &str, path: &str, body: Value) -> (u16, Value) {
+        let request = self.request(method, service, path);
         let reply = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
-        let (status, answer) = (reply.status(), reply.text().await.unwrap());
-        assert!(status.is_success(), "{method} {path}: {status} {answer}");
-        serde_json::from_str(&answer).unwrap_or_default()
+        let (status, answer) = (reply.status().as_u16(), reply.text().await.unwrap());
+        (status, serde_json::from_str(&answer).unwrap_or(answer.into()))
     }
 }
 

@@ -1,11 +1,14 @@
-//! What each test runs on: a namespace, an operator that watches only that, and a proxy in front of a cloud.
+//! What a test of one Instance runs on: a namespace, an operator that watches only that, and a proxy in front of a cloud.
 
 mod cloud;
 mod cluster;
 mod operator;
 mod programs;
+mod project;
+mod scene;
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -15,9 +18,12 @@ pub use cloud::*;
 pub use cluster::Cluster;
 pub use operator::Operator;
 pub use programs::*;
+pub use scene::*;
 
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(240);
+static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
+    Duration::from_secs(std::env::var("SETTLE_TEST_PATIENCE").map_or(240, |seconds| seconds.parse().unwrap()))
+});
 
 pub struct Stage {
     /// The namespace, and the name of the test's Instance, and so of its server.
@@ -38,7 +44,7 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
         if let Some(value) = probe().await {
             return value;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(began.elapsed() < *PATIENCE, "gave up waiting for {what}");
         // Each probe costs the servers time that the operator is waiting for too.
         tokio::time::sleep((began.elapsed() / 4).clamp(Duration::from_millis(100), Duration::from_secs(1)))
             .await;
@@ -46,7 +52,7 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
 }
 
 pub async fn reached(fault: &Injected) {
-    tokio::time::timeout(PATIENCE, fault.reached()).await.expect("the call never came");
+    tokio::time::timeout(*PATIENCE, fault.reached()).await.expect("the call never came");
 }
 
 impl Stage {

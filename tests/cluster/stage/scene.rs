@@ -1,11 +1,11 @@
-//! What each of these tests runs on: a namespace, an operator that watches only that, and a proxy.
+//! What a test of several objects runs on, in any cloud: a namespace, an operator that watches only that, and a proxy.
 
 use std::sync::{Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 use settle_sim::proxy::{Call, Fault, Injected, Proxy};
 
-use crate::stage::{Cluster, Operator, condition, eventually, is_ready, merged, text, unique_name};
+use super::{Cluster, Operator, condition, eventually, is_ready, merged, text, unique_name};
 
 /// A kind and a name.
 pub type Named<'a> = (&'a str, &'a str);
@@ -22,12 +22,17 @@ pub struct Scene {
 impl Scene {
     /// With a running operator, and no credentials yet.
     pub async fn new(cloud: &'static str, url: &str) -> Self {
+        let scene = Self::unstarted(cloud, url).await;
+        scene.operator().start();
+        scene
+    }
+
+    pub(super) async fn unstarted(cloud: &'static str, url: &str) -> Self {
         let name = unique_name();
         let cluster = Cluster::in_new_namespace(&name, cloud).await;
         let mut operator = Operator::new(&name, cloud);
         operator.settings.insert("SETTLE_CLOUD_TIMEOUT", "5s".into());
         operator.settings.insert("SETTLE_POLL_INTERVAL", "2s".into());
-        operator.start();
         let proxy = Proxy::start(url).await.unwrap();
         Self { cluster, proxy, cloud, operator: operator.into(), secrets: Mutex::default() }
     }
@@ -198,6 +203,12 @@ impl Scene {
 
     pub fn inject(&self, when: fn(&Call) -> bool, fault: Fault) -> Injected {
         self.proxy.inject(move |call| call.is_write() && when(call), fault, 1)
+    }
+
+    /// The operator's writes so far, each as its method and its path.
+    pub fn writes(&self) -> Vec<String> {
+        let writes = self.proxy.calls().into_iter().filter(Call::is_write);
+        writes.map(|call| format!("{} {}", call.target.unwrap_or(call.method), call.path)).collect()
     }
 
     fn count(&self, writes: bool) -> usize {

@@ -5,8 +5,7 @@ mod service;
 use serde_json::{Value, json};
 use settle_sim::aiven::{Settings, Simulator, TOKEN};
 
-use super::scene::{Named, Scene};
-use crate::stage::text;
+use crate::stage::{Named, Scene, text};
 
 const SERVICE: Named = ("FlinkService", "jobs");
 const INTEGRATION: Named = ("ServiceIntegration", "events");
@@ -17,7 +16,7 @@ const STACK: [Named; 4] = [SERVICE, INTEGRATION, APPLICATION, JOB];
 /// The applications of the seeded service, which settle does not own.
 const APPLICATIONS: &str = "/project/shop/service/shared/flink/application";
 
-async fn start(settings: Settings) -> (Scene, Simulator) {
+pub async fn start(settings: Settings) -> (Scene, Simulator) {
     let aiven = Simulator::start(settings).await.unwrap();
     let scene = Scene::new("aiven", aiven.url()).await;
     scene.never_show(TOKEN);

@@ -59,10 +59,7 @@ async fn a_cluster_config_uses_the_pods_identity_and_assumes_a_role() {
     let operations = Vec::from_iter(
         aws.journal().all().into_iter().filter(|it| it.error.is_none()).map(|it| it.operation),
     );
-    crate::simulated_clouds::scene::assert_in_order(
-        &operations,
-        &["AssumeRoleWithWebIdentity", "AssumeRole", "CreateIpGroup"],
-    );
+    crate::stage::assert_in_order(&operations, &["AssumeRoleWithWebIdentity", "AssumeRole", "CreateIpGroup"]);
 }
 
 #[tokio::test]

@@ -6,8 +6,7 @@ mod workspace;
 use serde_json::{Value, json};
 use settle_sim::aws::*;
 
-use super::scene::{Named, Scene};
-use crate::stage::{merged, text};
+use crate::stage::{Named, Scene, merged, text};
 
 const GROUP: Named = ("WorkspaceIPGroup", "office");
 const REGISTRATION: Named = ("WorkspaceDirectory", "staff");
@@ -20,7 +19,7 @@ fn credentials_file(access_key: &str) -> String {
     )
 }
 
-async fn start(settings: Settings) -> (Scene, Simulator) {
+pub async fn start(settings: Settings) -> (Scene, Simulator) {
     let aws = Simulator::start(settings).await.unwrap();
     let scene = Scene::new("aws", &aws.url()).await;
     scene.never_show(SECRET_KEY);

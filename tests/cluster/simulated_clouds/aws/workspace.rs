@@ -5,8 +5,7 @@ use std::time::Duration;
 use settle_sim::proxy::Fault;
 
 use super::*;
-use crate::simulated_clouds::scene::history;
-use crate::stage::{assert_mentions, eventually, is_ready, reached};
+use crate::stage::{assert_mentions, eventually, history, is_ready, reached};
 
 fn properties(properties: Value) -> Value {
     json!({"workspaceProperties": properties})

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use settle_sim::proxy::{Call, Fault};
 
 use super::*;
-use crate::simulated_clouds::scene::{history, sorted};
-use crate::stage::{condition, id_of, is_ready};
+use crate::stage::{condition, history, id_of, is_ready, sorted};
 
 const DATACENTERS: &str = "/cloudapi/v6/datacenters";
 

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use settle_sim::ionos::*;
 
-use super::scene::{Named, Scene};
-use crate::stage::{eventually, text};
+use crate::stage::{Named, Scene, eventually, text};
 
 const DATACENTER: Named = ("Datacenter", "shop");
 const LAN: Named = ("Lan", "private");
@@ -22,7 +21,7 @@ const STACK: [Named; 7] = [DATACENTER, LAN, KUBERNETES, POOL, CLUSTER, USER, DAT
 const CONFIG: Named = ("ProviderConfig", "default");
 
 /// On API v1.
-async fn start(settings: Settings) -> (Scene, Simulator) {
+pub async fn start(settings: Settings) -> (Scene, Simulator) {
     let ionos = Simulator::start(settings).await.unwrap();
     let scene = Scene::new("ionos", &ionos.url()).await;
     let endpoint = scene.proxy.auth_url();

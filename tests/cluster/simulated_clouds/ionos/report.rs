@@ -7,8 +7,7 @@ use settle_sim::proxy::Fault;
 use super::sql_trap::{SqlTrap, WRITES};
 use super::*;
 use crate::simulated_clouds::crashes::{Crash, under_every_crash};
-use crate::simulated_clouds::scene::{assert_in_order, sorted};
-use crate::stage::reached;
+use crate::stage::{assert_in_order, reached, sorted};
 
 under_every_crash!(whole_stack_on_v1, whole_stack_on_v2);
 

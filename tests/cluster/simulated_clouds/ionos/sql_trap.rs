@@ -8,7 +8,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::simulated_clouds::crashes::Crash;
-use crate::simulated_clouds::scene::Scene;
+use crate::stage::Scene;
 
 pub const WRITES: [&str; 4] = ["CREATE ROLE", "CREATE DATABASE", "DROP DATABASE", "DROP ROLE"];
 /// It comes just before each write.

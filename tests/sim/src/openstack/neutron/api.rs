@@ -21,6 +21,11 @@ impl Neutron {
                 one(201, "network", self.networks.entry(network.common.id.clone()).or_insert(network).view())
             }
             ("DELETE", ["networks", id]) => self.delete_network(request, id),
+            ("GET", ["subnets"]) => {
+                let network = self.network(user, &request.param("network_id").unwrap_or_default())?;
+                let blocks = network.subnets.iter().map(|it| json!({"id": it.id, "cidr": it.cidr()}));
+                Ok(Reply::json(200, json!({"subnets": blocks.collect::<Vec<_>>()})))
+            }
             ("POST", ["subnets"]) => one(201, "subnet", self.create_subnet(request)?),
             ("GET", ["security-groups"]) => {
                 list(request, self.groups.values().filter(|it| user.may_see(it.common.project)))

@@ -71,6 +71,10 @@ impl Subnet {
         Some(Self { id, base: address.parse::<Ipv4Addr>().ok()?.to_bits() & mask, mask })
     }
 
+    pub fn cidr(&self) -> String {
+        format!("{}/{}", Ipv4Addr::from_bits(self.base), self.mask.count_ones())
+    }
+
     pub fn gateway(&self) -> Ipv4Addr {
         Ipv4Addr::from_bits(self.base + 1)
     }

@@ -1,0 +1,86 @@
+//! A project of a test's own in the real OpenStack, so that all it holds, and all its quota, is the test's.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{Cloud, Scene, list, text, unique_name};
+
+impl Cloud {
+    /// With a new member, too, since key pairs belong to a user.
+    pub async fn in_new_project() -> Self {
+        let (lab, name) = (Self::real().await, unique_name());
+        let create = async |member: &str, fields: Value| {
+            let made = lab
+                .admin
+                .send(Method::POST, "identity", &format!("/{member}s"), json!({member: fields}))
+                .await;
+            text(&made[member]["id"])
+        };
+        let project = create("project", json!({"name": name, "domain_id": "default"})).await;
+        let user =
+            create("user", json!({"name": name, "domain_id": "default", "password": lab.member.password}))
+                .await;
+        let role = text(&lab.admin.get("identity", "/roles?name=member").await["roles"][0]["id"]);
+        lab.admin
+            .send(
+                Method::PUT,
+                "identity",
+                &format!("/projects/{project}/users/{user}/roles/{role}"),
+                Value::Null,
+            )
+            .await;
+        Self::connect(lab.clouds_yaml.replace(": demo\n", &format!(": {name}\n")), None, 46).await
+    }
+
+    /// One resource of Neutron's, by its member's name.
+    pub async fn in_neutron(&self, member: &str, id: &str) -> Value {
+        self.member.get("network", &format!("/v2.0/{}s/{id}", member.replace('_', "-"))).await[member].take()
+    }
+
+    pub async fn volume(&self, id: &str) -> Value {
+        self.member.get("block-storage", &format!("/volumes/{id}")).await["volume"].take()
+    }
+
+    /// Everything that the project holds, but for the security group that Neutron gives each.
+    pub async fn inventory(&self) -> Vec<String> {
+        let own = format!("?project_id={}", self.member.project_id);
+        let neutron = ["networks", "subnets", "routers", "ports", "floatingips", "security-groups"];
+        let others = [
+            ("compute", "servers"),
+            ("compute", "os-keypairs"),
+            ("compute", "os-server-groups"),
+            ("block-storage", "volumes"),
+            ("block-storage", "snapshots"),
+        ];
+        let paths = neutron.map(|name| ("network", name, format!("/v2.0/{name}{own}")));
+        let mut all = Vec::new();
+        for (service, name, path) in
+            paths.into_iter().chain(others.map(|(service, name)| (service, name, format!("/{name}"))))
+        {
+            let items = self.member.get(service, &path).await
+                [name.trim_start_matches("os-").replace('-', "_")]
+            .take();
+            all.extend(
+                list(items).iter().filter(|it| it["name"] != "default").map(|it| format!("{name}: {it}")),
+            );
+        }
+        all
+    }
+}
+
+impl Scene {
+    pub async fn in_new_project() -> (Self, Cloud) {
+        let cloud = Cloud::in_new_project().await;
+        let scene = Self::unstarted("openstack", &cloud.auth_url).await;
+        // Real services are slow under load, and each poll adds to that.
+        scene
+            .operator()
+            .settings
+            .extend([("SETTLE_CLOUD_TIMEOUT", "30s".into()), ("SETTLE_POLL_INTERVAL", "5s".into())]);
+        scene.operator().start();
+        scene.never_show(&cloud.member.password);
+        scene.set_credentials(&cloud.clouds_yaml.replace(&cloud.auth_url, &scene.proxy.auth_url())).await;
+        scene.configure(json!({"cloud": "lab"})).await;
+        (scene, cloud)
+    }
+}
