@@ -10,6 +10,8 @@ use crate::clock;
 use crate::guard::{Observed, Reason, Situation, Timing, Verdict};
 
 pub(super) const AFTER_CALL: Duration = Duration::from_millis(250);
+/// For a wait that a wake-up ends, unless what it waits for has no object.
+const UNHURRIED: Duration = Duration::from_secs(5);
 const QUICKEST: Duration = Duration::from_millis(500);
 
 pub const LOST_BINDING: &str = "A namespace that is deleted takes its RoleBindings along; if objects are left in it, bind \
@@ -32,6 +34,9 @@ impl Driver {
                 if let Some(until) = problem.until.filter(|until| *until > situation.now) =>
             {
                 clock::until(until).min(poll)
+            }
+            Verdict::Wait(problem) if matches!(problem.reason, Reason::ReferenceNotReady | Reason::InUse) => {
+                by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval)
             }
             Verdict::Wait(problem) if !matches!(problem.reason, Reason::Paused | Reason::DisruptionLimit) => {
                 by_age(waiting_for(status), poll_interval)

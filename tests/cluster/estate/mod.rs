@@ -1,1 +1,63 @@
-//! x
+//! OpenStack's kinds together, on the real services. Each test has a project of its own, and leaves it empty.
+
+mod networking;
+mod obstacles;
+mod servers;
+mod stack;
+mod volumes;
+
+use serde_json::{Value, json};
+
+use crate::stage::{Cloud, IMAGE_ID, Named, Scene, merged};
+
+const NETWORK: Named = ("Network", "net");
+const SUBNET: Named = ("Subnet", "sub");
+const ROUTER: Named = ("Router", "router");
+const INTERFACE: Named = ("RouterInterface", "link");
+const PORT: Named = ("Port", "port");
+const GROUP: Named = ("SecurityGroup", "web");
+const RULE: Named = ("SecurityGroupRule", "rule");
+const ADDRESS: Named = ("FloatingIP", "address");
+const SERVER: Named = ("Instance", "server");
+const VOLUME: Named = ("Volume", "data");
+const ATTACHMENT: Named = ("VolumeAttach", "data");
+
+fn to((_, name): Named) -> Value {
+    json!({"name": name})
+}
+
+fn subnet(changes: Value) -> Value {
+    merged(json!({"networkIdRef": to(NETWORK), "cidr": "10.1.0.0/24"}), changes)
+}
+
+fn interface() -> Value {
+    json!({"routerIdRef": to(ROUTER), "subnetIdRef": to(SUBNET)})
+}
+
+fn server(changes: Value) -> Value {
+    merged(json!({"flavorName": "small", "imageId": IMAGE_ID, "network": []}), changes)
+}
+
+/// A subnet behind a router with a gateway.
+async fn apply_routed_subnet(scene: &Scene, router: Value) -> [Named<'static>; 4] {
+    scene.apply(NETWORK, json!({})).await;
+    scene.apply(SUBNET, subnet(json!({}))).await;
+    scene.apply(ROUTER, merged(json!({"externalNetworkName": "public"}), router)).await;
+    scene.apply(INTERFACE, interface()).await;
+    [NETWORK, SUBNET, ROUTER, INTERFACE]
+}
+
+async fn clear(scene: &Scene, cloud: &Cloud, objects: &[Named<'_>]) {
+    scene.remove(objects).await;
+    assert_eq!(cloud.inventory().await, Vec::<String>::new());
+}
+
+/// The methods of the operator's writes to anything whose path has `part`.
+fn writes_to(scene: &Scene, part: &str) -> Vec<String> {
+    scene
+        .writes()
+        .iter()
+        .filter(|write| write.contains(part))
+        .filter_map(|write| Some(write.split_once(' ')?.0.to_owned()))
+        .collect()
+}

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::{Cloud, Scene, list, text, unique_name};
 
 impl Cloud {
-    /// With a new member, too, since key pairs belong to a user.
-    pub async fn in_new_project() -> Self {
+    /// With a new user, too, since key pairs belong to a user.
+    async fn in_new_project(role: &str) -> Self {
         let (lab, name) = (Self::real().await, unique_name());
         let create = async |member: &str, fields: Value| {
             let made = lab
@@ -20,7 +20,7 @@ impl Cloud {
         let user =
             create("user", json!({"name": name, "domain_id": "default", "password": lab.member.password}))
                 .await;
-        let role = text(&lab.admin.get("identity", "/roles?name=member").await["roles"][0]["id"]);
+        let role = text(&lab.admin.get("identity", &format!("/roles?name={role}")).await["roles"][0]["id"]);
         lab.admin
             .send(
                 Method::PUT,
@@ -70,13 +70,17 @@ impl Cloud {
 
 impl Scene {
     pub async fn in_new_project() -> (Self, Cloud) {
-        let cloud = Cloud::in_new_project().await;
+        Self::in_new_project_as("member").await
+    }
+
+    pub async fn in_new_project_as(role: &str) -> (Self, Cloud) {
+        let cloud = Cloud::in_new_project(role).await;
         let scene = Self::unstarted("openstack", &cloud.auth_url).await;
-        // Real services are slow under load, and each poll adds to that.
+        // Real services are slow under load, and each poll adds to that. A test that needs one restarts the operator.
         scene
             .operator()
             .settings
-            .extend([("SETTLE_CLOUD_TIMEOUT", "30s".into()), ("SETTLE_POLL_INTERVAL", "5s".into())]);
+            .extend([("SETTLE_CLOUD_TIMEOUT", "60s".into()), ("SETTLE_POLL_INTERVAL", "1h".into())]);
         scene.operator().start();
         scene.never_show(&cloud.member.password);
         scene.set_credentials(&cloud.clouds_yaml.replace(&cloud.auth_url, &scene.proxy.auth_url())).await;

@@ -102,6 +102,11 @@ impl NeutronKind for FloatingIP {
             Some(pool) => links.by_id_or_name::<Network>("pool", pool).await?,
             None => links.required::<Network>("pool", &None, &spec.pool_ref).await?,
         };
+        if seen.is_none()
+            && let Some(problem) = links.missing_subnet(&pool, &[]).await?
+        {
+            return Err(problem);
+        }
         let subnet = match &spec.subnet_id {
             // A member may use a subnet of the pool without being able to see it.
             Some(id) => links.resolver.uses::<Subnet>(id).map(|_| Some(id.to_lowercase()))?,

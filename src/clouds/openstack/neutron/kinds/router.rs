@@ -101,19 +101,23 @@ impl NeutronKind for Router {
                     .await?
             }
         };
+        let is_new_gateway = |id: &&String| seen.and_then(gateway_of) != Some(id);
+        let missing = match network.as_ref().filter(is_new_gateway) {
+            Some(id) => links.missing_subnet(id, &[]).await?,
+            None => None,
+        };
         let gateway =
             network.map(|id| without_nulls(json!({"network_id": id, "enable_snat": spec.enable_snat})));
         let gateway = (gateway.is_some() || spec.no_gateway == Some(true)).then_some(gateway);
-        let has_gateway = seen.and_then(gateway_of).is_some();
+        let mending = match missing {
+            Some(problem) => Mending::Await(problem),
+            None if seen.and_then(gateway_of).is_some() => DISRUPTIVE,
+            None => IN_PLACE,
+        };
         let mut want = Want::labelled(&spec.labels)
             .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
             .with(DISRUPTIVE, "adminStateUp", "admin_state_up", spec.admin_state_up)
-            .with(
-                if has_gateway { DISRUPTIVE } else { IN_PLACE },
-                "externalNetwork",
-                "external_gateway_info",
-                gateway,
-            )
+            .with(mending, "externalNetwork", "external_gateway_info", gateway)
             .with(
                 Replace,
                 "availabilityZoneHints",

@@ -1,0 +1,69 @@
+//! An Instance among the other kinds.
+
+use serde_json::json;
+
+use super::*;
+use crate::stage::{is_ready, text};
+
+#[tokio::test]
+async fn ports_come_and_go_in_place_and_keep_their_own_groups() {
+    let (scene, cloud) = Scene::in_new_project().await;
+    let (ports_group, own) = (("SecurityGroup", "admin"), json!({"uuidRef": to(NETWORK)}));
+    scene.apply(SERVER, server(json!({"network": [own], "securityGroupsRefs": [to(GROUP)]}))).await;
+    scene.apply(PORT, json!({"networkIdRef": to(NETWORK), "securityGroupIdsRefs": [to(ports_group)]})).await;
+    for object in [NETWORK, GROUP, ports_group] {
+        scene.apply(object, json!({})).await;
+    }
+    scene.held(SERVER, "ReferenceNotReady", &["has no subnet yet"]).await;
+    scene.apply(SUBNET, subnet(json!({}))).await;
+    let (id, port) = (scene.ready_id(SERVER).await, scene.ready_id(PORT).await);
+    let shown = async || {
+        let port = cloud.in_neutron("port", &port).await;
+        json!([port["device_id"], port["security_groups"]])
+    };
+    let groups = [scene.ready_id(ports_group).await];
+
+    scene.edit(SERVER, json!({"network": [own, {"portRef": to(PORT)}]})).await;
+    scene.ready(SERVER).await;
+    assert_eq!(shown().await, json!([id, groups]));
+    // With no list of interfaces, the server's groups are those of every port but one that has an owner.
+    scene.edit(SERVER, json!({"network": null})).await;
+    scene.ready(SERVER).await;
+    scene.edit(SERVER, json!({"network": [own, {"port": port}]})).await;
+    scene.ready(SERVER).await;
+
+    scene.delete(&[SUBNET]).await;
+    scene.edit(SERVER, json!({"network": [own]})).await;
+    scene.ready(SERVER).await;
+    assert_eq!(shown().await, json!(["", groups]));
+    assert_eq!(writes_to(&scene, "/ports"), ["POST"]);
+    assert_eq!(cloud.actions(&id).await, ["create", "attach_interface", "detach_interface"]);
+    scene.held(SUBNET, "InUse", &["Instance", &format!("of server {id}"), "Port"]).await;
+    clear(&scene, &cloud, &[NETWORK, SUBNET, GROUP, ports_group, PORT, SERVER]).await;
+}
+
+#[tokio::test]
+async fn an_address_and_a_volume_follow_a_server_that_is_replaced() {
+    let (scene, cloud) = Scene::in_new_project().await;
+    let stack =
+        [&apply_routed_subnet(&scene, json!({})).await[..], &[SERVER, VOLUME, ATTACHMENT, ADDRESS]].concat();
+    scene.apply(SERVER, server(json!({"network": [{"uuidRef": to(NETWORK)}]}))).await;
+    scene.apply(VOLUME, json!({"size": 1})).await;
+    scene.apply(ATTACHMENT, json!({"instanceIdRef": to(SERVER), "volumeIdRef": to(VOLUME)})).await;
+    scene.apply(ADDRESS, json!({"pool": "public", "instanceIdRef": to(SERVER)})).await;
+    scene.all_ready(&stack).await;
+    let (old, address) = (scene.ready_id(SERVER).await, scene.ready(ADDRESS).await);
+
+    scene.edit(SERVER, json!({"configDrive": true})).await;
+    scene.oblige(SERVER, "ApprovalRequired", &["Replace"]).await;
+    let new = scene.ready_after(SERVER, &old).await;
+    scene.ready_after(ATTACHMENT, &format!("{old}/{}", scene.ready_id(VOLUME).await)).await;
+    scene
+        .until(ADDRESS, "moved", |it| {
+            is_ready(it) && it["status"]["atProvider"]["portId"] != address["portId"]
+        })
+        .await;
+    assert_eq!(cloud.volume(&scene.ready_id(VOLUME).await).await["attachments"][0]["server_id"], new);
+    assert_eq!(cloud.in_neutron("floatingip", &text(&address["id"])).await["port_details"]["device_id"], new);
+    clear(&scene, &cloud, &stack).await;
+}
