@@ -2,13 +2,27 @@
 
 use std::sync::Arc;
 
-use kube::ResourceExt;
+use kube::Resource;
 
 use super::Fleet;
 use super::accounts::kubernetes_problem;
-use crate::api::{Key, KindId, Object};
+use crate::api::{Key, KindId, Object, Status, parse};
 use crate::guard::{Intent, Problem, Reason};
 use crate::kind::{Password, SecretData, Surroundings};
+
+impl Fleet {
+    /// The objects of `user`'s namespace that `counts`.
+    fn neighbours(&self, user: &Key, kind: KindId, counts: impl Fn(&Object) -> bool) -> Vec<Arc<Object>> {
+        let counts = |object: &Object| object.meta().namespace == user.namespace && counts(object);
+        self.stores
+            .objects
+            .get(&kind)
+            .into_iter()
+            .flatten()
+            .flat_map(|store| store.state_filter(counts))
+            .collect()
+    }
+}
 
 #[async_trait::async_trait]
 impl Surroundings for Fleet {
@@ -26,21 +40,22 @@ impl Surroundings for Fleet {
         self.object_for(user, &self.owner_of(user.namespace(), kind, handle)?.0)
     }
 
+    fn is_claimed(&self, user: &Key, kind: KindId, id: &str) -> bool {
+        let has_it = |Status { record, .. }: Status| {
+            record.id() == Some(id) || record.predecessors().iter().any(|it| it == id)
+        };
+        !self
+            .neighbours(user, kind, |it| it.status.contains(id) && parse(&it.status).is_ok_and(has_it))
+            .is_empty()
+    }
+
     fn unmade_for(&self, user: &Key, kind: KindId) -> Vec<Arc<Object>> {
         // One that is stuck must not hold up others.
         let is_on_its_way = |object: &Object| match object.standing.hold {
             None | Some(Reason::ReferenceNotReady) => object.handle.is_none(),
             Some(reason) => reason == Reason::Creating,
         };
-        let counts =
-            |it: &Object| it.namespace() == user.namespace && it.deleted_at().is_none() && is_on_its_way(it);
-        self.stores
-            .objects
-            .get(&kind)
-            .into_iter()
-            .flatten()
-            .flat_map(|store| store.state_filter(counts))
-            .collect()
+        self.neighbours(user, kind, |it| it.deleted_at().is_none() && is_on_its_way(it))
     }
 
     fn wake_on(&self, user: &Key, (group, kind): KindId) {

@@ -20,6 +20,9 @@ pub trait Surroundings: Sync {
     /// The object of `user`'s namespace that stands for a resource.
     fn owner_for(&self, user: &Key, kind: KindId, handle: &str) -> Option<Arc<Object>>;
 
+    /// Whether an object of `user`'s namespace has `id` as its resource, or as a predecessor of that.
+    fn is_claimed(&self, user: &Key, kind: KindId, id: &str) -> bool;
+
     /// The objects of `user`'s namespace that have no resource yet, and are on their way to one.
     fn unmade_for(&self, user: &Key, kind: KindId) -> Vec<Arc<Object>>;
 
@@ -238,9 +241,9 @@ impl<'a> Resolver<'a> {
         all
     }
 
-    /// Whether an object of the namespace stands for a resource.
-    pub fn has_object<K: Kind>(&self, handle: &str) -> bool {
-        self.surroundings.owner_for(self.object, (K::Cloud::GROUP, K::INFO.kind), handle).is_some()
+    /// Whether an object of the namespace stands for a resource, or has yet to retire it.
+    pub fn has_object<K: Kind>(&self, id: &str) -> bool {
+        self.surroundings.is_claimed(self.object, (K::Cloud::GROUP, K::INFO.kind), id)
     }
 
     /// Notes that a resource given by plain id is needed, and returns its object if the namespace has one.

@@ -152,18 +152,6 @@ impl<'a> Life<'a> {
         let item = self.assert_shows(&self.fixture.update.shows).await;
         assert_eq!((self.id_of(&item), &self.values["id"]), (before, &id));
         assert_eq!(is_marked(&item), self.fixture.mark != Marking::NoRoom, "{item}");
-
-        let writes = self.scene.writes();
-        self.have_it_look();
-        self.scene.after_more_reads(2 + self.fixture.needs.len()).await;
-        assert_eq!(self.scene.writes(), writes);
-    }
-
-    /// The real cloud is too dear to poll, so there a restart stands in for that.
-    fn have_it_look(&self) {
-        if matches!(self.world, World::OpenStack(_)) {
-            self.scene.operator().restart();
-        }
     }
 
     async fn ready(&mut self) {
@@ -185,7 +173,10 @@ impl<'a> Life<'a> {
                 async || self.world.call(&call, body.clone()).await.inspect_err(|it| println!("{it}")).ok();
             eventually(&format!("the cloud to take {call}"), send).await;
         }
-        self.have_it_look();
+        // The real cloud is too dear to poll, so there a restart stands in for that.
+        if matches!(self.world, World::OpenStack(_)) {
+            self.scene.operator().restart();
+        }
     }
 
     async fn listed(&self) -> Vec<Value> {

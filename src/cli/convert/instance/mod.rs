@@ -28,7 +28,8 @@ const TARGET: Target = Target {
     for_provider,
 };
 
-const NO_FLOATING_IP: &str = "dropped; a server keeps the floating IP that it has, but a new one gets none";
+const NO_FLOATING_IP: &str =
+    "dropped; a server keeps the floating IP that it has, and a FloatingIP object can adopt it";
 const NO_ACCESS_IP: &str = "dropped; the server's addresses are in status.atProvider.addresses";
 
 const NO_EQUIVALENT: [(&str, Level, &str); 6] = [
@@ -41,7 +42,7 @@ const NO_EQUIVALENT: [(&str, Level, &str); 6] = [
         "has no equivalent; remove it, and use keyPair or userData to log in",
     ),
     ("personality", Level::Error, "has no equivalent; remove it, and write the files from userData"),
-    ("volume", Level::Error, "has no equivalent; remove it, and list the volumes under blockDevice"),
+    ("volume", Level::Error, "has no equivalent; remove it, and give each volume a VolumeAttach"),
 ];
 
 fn convert(manifest: &Manifest, notes: &Notes) -> Value {

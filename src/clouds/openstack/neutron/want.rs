@@ -55,17 +55,19 @@ pub struct Want {
 
 impl Want {
     pub fn labelled(Labels { description, tags }: &Labels) -> Self {
-        let want = Self::default().with(
-            IN_PLACE,
-            "description",
-            "description",
-            description.as_deref().map(str::trim),
-        );
+        let want = Self::default().with(IN_PLACE, "description", description.as_deref().map(str::trim));
         want.with_list(SharedList::Tags, tags.clone())
     }
 
-    /// `field` is the spec's name for it and `member` Neutron's. `None` leaves it unmanaged (G10).
-    pub fn with(self, mending: Mending, field: &str, member: &str, value: Option<impl Serialize>) -> Self {
+    /// For a field of the spec that Neutron calls the same, in snake case. `None` leaves it unmanaged (G10).
+    pub fn with(self, mending: Mending, field: &str, value: Option<impl Serialize>) -> Self {
+        let words =
+            field.chars().flat_map(|it| it.is_ascii_uppercase().then_some('_').into_iter().chain([it]));
+        self.with_as(mending, field, &String::from_iter(words).to_ascii_lowercase(), value)
+    }
+
+    /// For a field that Neutron calls `member`.
+    pub fn with_as(self, mending: Mending, field: &str, member: &str, value: Option<impl Serialize>) -> Self {
         self.with_members(
             mending,
             field,

@@ -113,11 +113,11 @@ impl NeutronKind for FloatingIP {
             None => links.either::<Subnet>("subnetId", &None, &spec.subnet_id_ref).await?,
         };
         let want = Want::labelled(&spec.labels)
-            .with(Replace, "pool", "floating_network_id", Some(&pool))
-            .with(ReplaceIfEdited, "subnetId", "subnet_id", subnet)
-            .with(Replace, "address", "floating_ip_address", spec.address.as_ref())
-            .with(Replace, "dnsName", "dns_name", spec.dns_name.as_deref().map(str::to_lowercase))
-            .with(Replace, "dnsDomain", "dns_domain", spec.dns_domain.as_deref().map(spelling::domain));
+            .with_as(Replace, "pool", "floating_network_id", Some(&pool))
+            .with(ReplaceIfEdited, "subnetId", subnet)
+            .with_as(Replace, "address", "floating_ip_address", spec.address.as_ref())
+            .with(Replace, "dnsName", spec.dns_name.as_deref().map(str::to_lowercase))
+            .with(Replace, "dnsDomain", spec.dns_domain.as_deref().map(spelling::domain));
         Association { spec, seen, pool: &pool }.add_to(want, links).await
     }
 
@@ -157,7 +157,7 @@ impl Association<'_> {
         } else if let Some(port) = links.either::<Port>("portId", &spec.port_id, &spec.port_id_ref).await? {
             ("portId", "id", port)
         } else {
-            return Ok(want.with(moving, "portId", "port_id", (spec.no_port == Some(true)).then_some(())));
+            return Ok(want.with(moving, "portId", (spec.no_port == Some(true)).then_some(())));
         };
         let Some(seen) = seen else { return Ok(want) };
         let is_there = current.as_ref() == Some(&id) || seen.attributes["port_details"]["device_id"] == *id;

@@ -66,26 +66,16 @@ impl NeutronKind for Network {
 
     async fn want(spec: &NetworkSpec, _: Option<&Seen>, links: &mut Links<'_, '_>) -> Result<Want, Problem> {
         Ok(Want::labelled(&spec.labels)
-            .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
-            .with(DISRUPTIVE, "adminStateUp", "admin_state_up", spec.admin_state_up)
-            .with(IN_PLACE, "mtu", "mtu", spec.mtu)
-            .with(IN_PLACE, "portSecurityEnabled", "port_security_enabled", spec.port_security_enabled)
-            .with(IN_PLACE, "dnsDomain", "dns_domain", spec.dns_domain.as_deref().map(spelling::domain))
-            .with(
-                IN_PLACE,
-                "qosPolicyId",
-                "qos_policy_id",
-                spec.qos_policy_id.as_deref().map(str::to_lowercase),
-            )
-            .with(IN_PLACE, "shared", "shared", spec.shared)
-            .with(IN_PLACE, "external", "router:external", spec.external)
-            .with(Replace, "transparentVlan", "vlan_transparent", spec.transparent_vlan)
-            .with(
-                Replace,
-                "availabilityZoneHints",
-                "availability_zone_hints",
-                spec.availability_zone_hints.as_ref(),
-            ))
+            .with(IN_PLACE, "name", Some(links.resolver.name(&spec.name)))
+            .with(DISRUPTIVE, "adminStateUp", spec.admin_state_up)
+            .with(IN_PLACE, "mtu", spec.mtu)
+            .with(IN_PLACE, "portSecurityEnabled", spec.port_security_enabled)
+            .with(IN_PLACE, "dnsDomain", spec.dns_domain.as_deref().map(spelling::domain))
+            .with(IN_PLACE, "qosPolicyId", spec.qos_policy_id.as_deref().map(str::to_lowercase))
+            .with(IN_PLACE, "shared", spec.shared)
+            .with_as(IN_PLACE, "external", "router:external", spec.external)
+            .with_as(Replace, "transparentVlan", "vlan_transparent", spec.transparent_vlan)
+            .with(Replace, "availabilityZoneHints", spec.availability_zone_hints.as_ref()))
     }
 
     fn observe(seen: &Seen) -> NetworkObservation {

@@ -182,28 +182,23 @@ impl NeutronKind for Port {
         // Neutron turns port security off only together with what rests on it.
         let is_open = spec.port_security_enabled == Some(false);
         Ok(Want::labelled(&spec.labels)
-            .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
-            .with(DISRUPTIVE, "adminStateUp", "admin_state_up", spec.admin_state_up)
-            .with(mending, "fixedIp", "fixed_ips", addresses)
-            .with(IN_PLACE, "securityGroupIds", "security_groups", groups.or(is_open.then(Vec::new)))
-            .with(IN_PLACE, "portSecurityEnabled", "port_security_enabled", spec.port_security_enabled)
-            .with(IN_PLACE, "allowedAddressPairs", "allowed_address_pairs", pairs.or(is_open.then(Vec::new)))
-            .with(IN_PLACE, "extraDhcpOption", "extra_dhcp_opts", options)
-            .with(IN_PLACE, "dnsName", "dns_name", spec.dns_name.as_deref().map(str::to_lowercase))
-            .with(
-                IN_PLACE,
-                "qosPolicyId",
-                "qos_policy_id",
-                spec.qos_policy_id.as_deref().map(str::to_lowercase),
-            )
-            .with(
+            .with(IN_PLACE, "name", Some(links.resolver.name(&spec.name)))
+            .with(DISRUPTIVE, "adminStateUp", spec.admin_state_up)
+            .with_as(mending, "fixedIp", "fixed_ips", addresses)
+            .with_as(IN_PLACE, "securityGroupIds", "security_groups", groups.or(is_open.then(Vec::new)))
+            .with(IN_PLACE, "portSecurityEnabled", spec.port_security_enabled)
+            .with(IN_PLACE, "allowedAddressPairs", pairs.or(is_open.then(Vec::new)))
+            .with_as(IN_PLACE, "extraDhcpOption", "extra_dhcp_opts", options)
+            .with(IN_PLACE, "dnsName", spec.dns_name.as_deref().map(str::to_lowercase))
+            .with(IN_PLACE, "qosPolicyId", spec.qos_policy_id.as_deref().map(str::to_lowercase))
+            .with_as(
                 IN_PLACE,
                 "binding.vnicType",
                 "binding:vnic_type",
                 spec.binding.as_ref().and_then(|it| it.vnic_type.as_ref()),
             )
-            .with(Replace, "networkId", "network_id", Some(network))
-            .with(Replace, "macAddress", "mac_address", spec.mac_address.as_deref().map(spelling::mac)))
+            .with(Replace, "networkId", Some(network))
+            .with(Replace, "macAddress", spec.mac_address.as_deref().map(spelling::mac)))
     }
 
     fn observe(seen: &Seen) -> PortObservation {

@@ -115,15 +115,10 @@ impl NeutronKind for Router {
             None => IN_PLACE,
         };
         let mut want = Want::labelled(&spec.labels)
-            .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
-            .with(DISRUPTIVE, "adminStateUp", "admin_state_up", spec.admin_state_up)
-            .with(mending, "externalNetwork", "external_gateway_info", gateway)
-            .with(
-                Replace,
-                "availabilityZoneHints",
-                "availability_zone_hints",
-                spec.availability_zone_hints.as_ref(),
-            )
+            .with(IN_PLACE, "name", Some(links.resolver.name(&spec.name)))
+            .with(DISRUPTIVE, "adminStateUp", spec.admin_state_up)
+            .with_as(mending, "externalNetwork", "external_gateway_info", gateway)
+            .with(Replace, "availabilityZoneHints", spec.availability_zone_hints.as_ref())
             .with_list(SharedList::Routes, spec.routes());
         let Some(seen) = seen else { return Ok(want) };
         for route in unconnected(links.cloud, seen, spec.routes().unwrap_or_default()).await? {

@@ -72,8 +72,8 @@ impl NeutronKind for SecurityGroup {
             );
         }
         Ok(Want::labelled(&spec.labels)
-            .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
-            .with(IN_PLACE, "stateful", "stateful", spec.stateful)
+            .with(IN_PLACE, "name", Some(links.resolver.name(&spec.name)))
+            .with(IN_PLACE, "stateful", spec.stateful)
             .without_rules(unwanted))
     }
 

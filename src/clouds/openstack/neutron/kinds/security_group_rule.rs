@@ -156,7 +156,6 @@ impl Rule {
         let want = Want::default().with_members(Replace, "rule", Some(self.members.clone())).with(
             Replace,
             "description",
-            "description",
             self.description.as_deref().or(description),
         );
         super::super::create(cloud, permit, &RULES, &want, &self.mark).await

@@ -167,31 +167,26 @@ impl NeutronKind for Subnet {
             |it: &Route| json!({"destination": canonical_cidr(&it.destination_cidr), "nexthop": it.next_hop});
         let routes = spec.host_routes.as_ref().map(|routes| Vec::from_iter(routes.iter().map(route)));
         Ok(Want::labelled(&spec.labels)
-            .with(IN_PLACE, "name", "name", Some(links.resolver.name(&spec.name)))
-            .with(DISRUPTIVE, "gatewayIp", "gateway_ip", gateway)
-            .with(IN_PLACE, "allocationPool", "allocation_pools", spec.allocation_pool.as_ref())
-            .with(DISRUPTIVE, "enableDhcp", "enable_dhcp", spec.enable_dhcp)
-            .with(IN_PLACE, "dnsNameservers", "dns_nameservers", spec.dns_nameservers.as_ref())
-            .with(IN_PLACE, "hostRoutes", "host_routes", routes)
-            .with(IN_PLACE, "dnsPublishFixedIp", "dns_publish_fixed_ip", spec.dns_publish_fixed_ip)
-            .with(IN_PLACE, "serviceTypes", "service_types", spec.service_types.as_ref())
-            .with(Replace, "networkId", "network_id", Some(network))
-            .with(Replace, "cidr", "cidr", spec.cidr.as_deref().map(canonical_cidr))
-            .with(Replace, "ipVersion", "ip_version", version)
-            .with(
-                Replace,
-                "subnetpoolId",
-                "subnetpool_id",
-                spec.subnetpool_id.as_deref().map(str::to_lowercase),
-            )
-            .with(
+            .with(IN_PLACE, "name", Some(links.resolver.name(&spec.name)))
+            .with(DISRUPTIVE, "gatewayIp", gateway)
+            .with_as(IN_PLACE, "allocationPool", "allocation_pools", spec.allocation_pool.as_ref())
+            .with(DISRUPTIVE, "enableDhcp", spec.enable_dhcp)
+            .with(IN_PLACE, "dnsNameservers", spec.dns_nameservers.as_ref())
+            .with(IN_PLACE, "hostRoutes", routes)
+            .with(IN_PLACE, "dnsPublishFixedIp", spec.dns_publish_fixed_ip)
+            .with(IN_PLACE, "serviceTypes", spec.service_types.as_ref())
+            .with(Replace, "networkId", Some(network))
+            .with(Replace, "cidr", spec.cidr.as_deref().map(canonical_cidr))
+            .with(Replace, "ipVersion", version)
+            .with(Replace, "subnetpoolId", spec.subnetpool_id.as_deref().map(str::to_lowercase))
+            .with_as(
                 Replace,
                 "prefixLength",
                 "prefixlen",
                 spec.prefix_length.filter(|length| !has_length(length)),
             )
-            .with(Replace, "ipv6AddressMode", "ipv6_address_mode", spec.ipv6_address_mode.as_ref())
-            .with(Replace, "ipv6RaMode", "ipv6_ra_mode", spec.ipv6_ra_mode.as_ref()))
+            .with(Replace, "ipv6AddressMode", spec.ipv6_address_mode.as_ref())
+            .with(Replace, "ipv6RaMode", spec.ipv6_ra_mode.as_ref()))
     }
 
     fn observe(seen: &Seen) -> SubnetObservation {
