@@ -55,6 +55,8 @@ pub struct Listing {
     pub items: String,
     /// A JSON pointer to what tells one item from another.
     pub id: String,
+    /// What an item contains that is still listed, though it has gone.
+    pub gone: Option<Value>,
     /// Reads whose replies join the item under these names. `${item}` is its id.
     #[serde(default)]
     pub with: BTreeMap<String, Request>,
@@ -74,7 +76,7 @@ pub struct Request {
 pub struct State {
     /// `forProvider`.
     pub spec: Value,
-    /// What the cloud's item has to contain. A list has to hold just these, in any order, and a text that ends in
+    /// What the cloud's item has to contain. A list has to hold just these and any mark, in any order, and a text that ends in
     /// `*` is a prefix.
     pub shows: Value,
 }
@@ -111,7 +113,7 @@ pub fn contains(shown: &Value, expected: &Value) -> bool {
             members.iter().all(|(name, expected)| contains(&shown[name], expected))
         }
         (Value::Array(shown), Value::Array(expected)) => {
-            shown.len() == expected.len()
+            shown.iter().filter(|it| it["Key"] != "settle-owner").count() == expected.len()
                 && expected.iter().all(|expected| shown.iter().any(|it| contains(it, expected)))
         }
         (Value::String(shown), Value::String(expected)) if let Some(prefix) = expected.strip_suffix('*') => {

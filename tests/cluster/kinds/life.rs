@@ -192,7 +192,9 @@ impl<'a> Life<'a> {
     /// What the cloud has now, and had not before the test.
     async fn ours(&self) -> Vec<Value> {
         let mut items = self.listed().await;
-        items.retain(|item| !self.others.contains(&self.id_of(item)));
+        let has_gone =
+            |item: &Value| self.fixture.list.gone.as_ref().is_some_and(|gone| contains(item, gone));
+        items.retain(|item| !self.others.contains(&self.id_of(item)) && !has_gone(item));
         for item in &mut items {
             let id = text(&self.id_of(item));
             for (name, Request { call, body }) in &self.fixture.list.with {

@@ -1,5 +1,7 @@
 //! What a user does to the cluster. The everyday steps skip kubectl, which takes a fifth of a second to start.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::{Api, Client};
 use serde_json::{Value, json};
@@ -12,8 +14,15 @@ pub(super) static OPERATOR_KUBECONFIG: OnceCell<String> = OnceCell::const_new();
 
 /// The chart's default install. With no node, its Pods never start.
 async fn install() -> String {
-    run("kubectl", &["apply", "--server-side", "--force-conflicts", "-k", "config/default"]).await;
-    run("kubectl", &["wait", "--for=condition=Established", "--timeout=240s", "-f", "crds"]).await;
+    // The API server takes many seconds to check the CRDs, even where nothing changes, so a label notes what it has.
+    let mut hasher = DefaultHasher::new();
+    run("kubectl", &["kustomize", "config/default"]).await.hash(&mut hasher);
+    let label = format!("installed={:x}", hasher.finish());
+    if run("kubectl", &["get", "namespaces", "--selector", &label, "--output", "name"]).await.is_empty() {
+        run("kubectl", &["apply", "--server-side", "--force-conflicts", "-k", "config/default"]).await;
+        run("kubectl", &["wait", "--for=condition=Established", "--timeout=240s", "-f", "crds"]).await;
+        run("kubectl", &["label", "--overwrite", "namespace", "settle-system", &label]).await;
+    }
     kubeconfig_of("settle-system", "settle", None).await
 }
 
