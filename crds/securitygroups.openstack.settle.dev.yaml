@@ -519,7 +519,7 @@ spec:
                         description: The id that the cloud gave the successor.
                         type: string
                       target:
-                        description: The predecessor that it acts on, if not the resource itself.
+                        description: "What it retires: a predecessor, or the resource in favour of one."
                         type: string
                       verb:
                         type: string
@@ -618,7 +618,7 @@ spec:
                         description: The id that the cloud gave the successor.
                         type: string
                       target:
-                        description: The predecessor that it acts on, if not the resource itself.
+                        description: "What it retires: a predecessor, or the resource in favour of one."
                         type: string
                       verb:
                         type: string
@@ -673,7 +673,7 @@ spec:
               pins:
                 additionalProperties:
                   type: string
-                description: The id that each name in the spec stood for when it was applied.
+                description: The id that each name and reference in the spec stood for when it was applied.
                 type: object
               uses:
                 description: >-

@@ -16,7 +16,7 @@ use super::{Fleet, is_config};
 use crate::api::{Key, KindId, Object, Spec, Status, annotation, api_resource, parse};
 use crate::clock;
 use crate::guard::{OnDeletion, Policy, Problem, Reason};
-use crate::kind::Part;
+use crate::kind::Occupant;
 use crate::memo::Memos;
 
 /// An object that manages a resource.
@@ -31,6 +31,8 @@ pub struct Claimant {
 pub struct Dependant {
     pub name: String,
     pub is_deleted: bool,
+    /// It has been trying to delete its resource for long.
+    pub is_stuck: bool,
 }
 
 /// An object whose resource needs others.
@@ -40,6 +42,7 @@ struct User {
     account: String,
     uses: Vec<String>,
     is_deleted: bool,
+    is_stuck: bool,
 }
 
 /// By kind and namespace.
@@ -111,8 +114,11 @@ impl Fleet {
         }
         found.sort_by(|a, b| a.key.cmp(&b.key));
         found.iter().for_each(|user| self.wakeups.depend(parent, &user.key));
-        let dependant =
-            |user: User| Dependant { name: as_seen_by(parent, &user.key), is_deleted: user.is_deleted };
+        let dependant = |user: User| Dependant {
+            name: as_seen_by(parent, &user.key),
+            is_deleted: user.is_deleted,
+            is_stuck: user.is_stuck,
+        };
         Ok(found.into_iter().map(dependant).collect())
     }
 
@@ -138,11 +144,14 @@ impl Fleet {
             return None;
         }
         let (key, is_deleted) = (Key::of(group, kind, object.meta()), object.deleted_at().is_some());
-        Some(User { key, account: record.binding?.account, uses: record.uses, is_deleted })
+        let is_stuck =
+            is_leaving(object) && object.deleted_at().is_some_and(|it| clock::since(it) > patience);
+        Some(User { key, account: record.binding?.account, uses: record.uses, is_deleted, is_stuck })
     }
 
     /// Names the object that manages what is in `parent`'s way. `parent` is woken when that changes.
-    pub fn keeper_of(&self, parent: &Key, account: &str, part: &Part) -> Option<String> {
+    pub fn keeper_of(&self, parent: &Key, account: &str, occupant: &Occupant) -> Option<String> {
+        let part = occupant.part_of.as_ref()?;
         let keeps_it = |(_, object): &(Key, Arc<Object>)| {
             let Ok(Status { record, .. }) = parse::<Status>(&object.status) else { return false };
             let has_applied = |field| record.applied.as_ref().is_some_and(|it| it.stamps.contains_key(field));
@@ -156,7 +165,13 @@ impl Fleet {
             .map(|it| it.0)
             .min()?;
         self.wakeups.depend(parent, &key);
-        Some(as_seen_by(parent, &key))
+        // The description may hold the object's name.
+        let name = as_seen_by(parent, &key);
+        Some(if key.namespace == parent.namespace {
+            format!("{name} ({})", occupant.description)
+        } else {
+            name
+        })
     }
 
     /// Reads the parents live. With the edges saved first, either they see the child or the child sees them go.

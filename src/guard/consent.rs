@@ -28,7 +28,7 @@ impl Pass<'_> {
         // A stamp can also change with a referent. Only a new generation shows that a person edited the spec.
         let spec_changed =
             self.record.applied.as_ref().is_some_and(|applied| applied.generation != self.intent.generation);
-        let witnessed = spec_changed && gaps.iter().any(|gap| gap.edited);
+        let witnessed = spec_changed && gaps.iter().any(|gap| gap.edited) && !self.has_a_new_referent();
         if policy.edits_may_destroy && policy.on_deletion == OnDeletion::Delete && witnessed {
             return Ok(());
         }
@@ -47,6 +47,13 @@ impl Pass<'_> {
             Reason::ApprovalRequired,
             &cause,
         )
+    }
+
+    /// Whether a reference has come to mean another resource. An edit made beside that says nothing of it.
+    fn has_a_new_referent(&self) -> bool {
+        let has_moved =
+            |(name, id)| self.record.pins.get::<String>(name).is_some_and(|earlier| earlier != id);
+        self.situation.desired.as_ref().is_ok_and(|desired| desired.pins.iter().any(has_moved))
     }
 
     /// Consent is for one loss of data, which a step that failed may have caused just as well.

@@ -14,9 +14,8 @@ impl Pass<'_> {
         // Nothing is worth changing on a resource that is about to be replaced.
         gaps.sort_by_key(|gap| gap.fix != Fix::Replace);
         gaps.splice(..0, self.mark_gap(resource));
-        if gaps.is_empty() {
-            self.record.uses.clone_from(&desired.uses);
-        }
+        let is_still_used = |edge: &String| !gaps.is_empty() && !resource.unused.contains(edge);
+        self.record.uses.retain(|edge| desired.uses.contains(edge) || is_still_used(edge));
         self.forget_old_attempts(desired, &gaps);
 
         // One field that is held up does not hold up the others.

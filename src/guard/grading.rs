@@ -62,7 +62,11 @@ impl Pass<'_> {
                 Health::Failed { cause, .. } => Grade::Failed(cause.clone()),
                 Health::Usable | Health::Ailing(_) | Health::Unconfirmed(_) | Health::Held(_) => Grade::Done,
             },
-            (Found::Present(_), _) if call.target.as_ref().is_some_and(retired) => Grade::Done,
+            (Found::Present(resource), _)
+                if call.target.as_ref().is_some_and(|id| *id != resource.id && retired(id)) =>
+            {
+                Grade::Done
+            }
             (Found::Present(resource), _) => resource.grade.clone(),
         }
     }

@@ -40,7 +40,7 @@ pub struct Record {
     pub uses: Vec<String>,
     /// Recent tries at each field, which are limited so that nothing repeats for ever.
     pub attempts: Vec<Attempts>,
-    /// The id that each name in the spec stood for when it was applied.
+    /// The id that each name and reference in the spec stood for when it was applied.
     #[serde(default, skip_serializing_if = "Pins::is_empty")]
     pub pins: Pins,
     /// How many destructive operations have been carried out. It makes each approval token work once.
@@ -190,7 +190,7 @@ pub struct FieldChange {
 pub struct Call {
     pub verb: String,
     pub subject: Option<String>,
-    /// The predecessor that it acts on, if not the resource itself.
+    /// What it retires: a predecessor, or the resource in favour of one.
     pub target: Option<String>,
     /// This call makes the resource.
     pub creates: bool,

@@ -178,6 +178,8 @@ pub struct Resource {
     pub health: Health,
     /// Other resources that carry the object's mark.
     pub twins: Vec<String>,
+    /// Those of the recorded `uses` that it shows no sign of.
+    pub unused: Vec<String>,
     /// What became of the open call, unless that is a create, which `health` grades.
     pub grade: Grade,
     /// The steps that remain to delete it. All but the last are courtesies, unless they insist.

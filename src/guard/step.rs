@@ -62,7 +62,7 @@ pub enum Effect {
     Succeeds {
         known: Vec<String>,
     },
-    /// It acts on this predecessor.
+    /// It removes this predecessor, or else the resource itself, so that its predecessor takes over again.
     Retires(String),
 }
 

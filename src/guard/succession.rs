@@ -27,8 +27,10 @@ impl Pass<'_> {
     /// The resource is gone, and the object stands for its predecessor again. No call so far was about that.
     pub(super) fn fall_back(&mut self) {
         self.record.attempts.retain(|attempts| attempts.field != RESOURCE);
+        let was_asked_for = self.record.call().is_some_and(|call| call.target.as_deref() == self.record.id());
         match &mut self.record.operation {
             Some(open) if open.has_several_calls() => open.call = None,
+            Some(_) if was_asked_for => self.end_operation(Outcome::Done, None),
             _ => self
                 .end_operation(Outcome::Failed, Some(format!("the {} has gone", self.situation.traits.noun))),
         }

@@ -107,6 +107,12 @@ pub trait Kind: Send + Sync + Sized + 'static {
     /// `applied` names the fields that settle has set, the only ones that it may remove (G10).
     fn diff(want: &Self::Want, seen: &Self::Seen, applied: &[&str]) -> Vec<Difference>;
 
+    /// False if `seen` shows that it does not use that resource. Otherwise what the spec has dropped counts as used
+    /// until no difference at all is left.
+    fn may_use(_seen: &Self::Seen, _kind: &str, _handle: &str) -> bool {
+        true
+    }
+
     /// The steps that remain to delete it. `spec` is missing if it cannot be read.
     fn teardown(spec: Option<&Self::Spec>, seen: &Self::Seen) -> Vec<Step>;
 

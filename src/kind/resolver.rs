@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kube::ResourceExt;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{Cloud, Kind, Password, SecretData};
 use crate::api::{Key, KindId, NameRef, Object, SecretKeyRef, Spec, Status, parse};
@@ -91,6 +91,11 @@ impl<'a> Resolver<'a> {
         &self.intent.mark
     }
 
+    /// Whether the resource took over from `id`, which has yet to be retired.
+    pub fn is_predecessor(&self, id: &str) -> bool {
+        self.record.predecessors().iter().any(|it| it == id)
+    }
+
     /// Whether the object has yet to make or find a resource.
     pub fn is_new(&self) -> bool {
         !self.record.may_own_something() && self.intent.deleted_at.is_none()
@@ -114,13 +119,17 @@ impl<'a> Resolver<'a> {
         asked: &str,
         lookup: impl Future<Output = Result<String, Problem>>,
     ) -> Result<String, Problem> {
-        let key = format!("{what}/{asked}");
-        let id = match self.pins.get(&key).or_else(|| self.record.pins.get(&key).filter(|_| self.is_known)) {
-            Some(id) => id.clone(),
+        let id = match self.pinned(what, asked) {
+            Some(id) => id,
             None => lookup.await?,
         };
-        self.pins.insert(key, id.clone());
+        self.pins.insert(format!("{what}/{asked}"), id.clone());
         Ok(id)
+    }
+
+    pub fn pinned(&self, what: &str, asked: &str) -> Option<String> {
+        let key = format!("{what}/{asked}");
+        self.pins.get(&key).or_else(|| self.record.pins.get(&key).filter(|_| self.is_known)).cloned()
     }
 
     /// A Secret in the object's own namespace.
@@ -179,7 +188,10 @@ impl<'a> Resolver<'a> {
                 "{key} does not exist; create it, or correct the reference to it"
             )));
         };
-        self.lean_on(key, &object)
+        let referent = self.lean_on::<K>(key, &object)?;
+        // Unlike a name's pin, this one holds nothing. It shows when the reference comes to mean another resource.
+        self.pins.insert(format!("{}/{}", K::INFO.kind, reference.name), referent.id.clone());
+        Ok(referent)
     }
 
     fn key_of<K: Kind>(&self, reference: &NameRef) -> Key {
@@ -213,9 +225,9 @@ impl<'a> Resolver<'a> {
                 unmade.filter(|it| it.handle.is_none()).and_then(|it| parse::<Spec<K::Spec>>(&it.spec).ok());
             next = spec.and_then(|spec| source_in(spec.for_provider));
         }
-        let uses = self.uses.clone();
+        let before = (self.pins.clone(), self.uses.clone());
         let source = self.follow::<K>(reference);
-        self.uses = uses;
+        (self.pins, self.uses) = before;
         Ok(source?.id)
     }
 
@@ -229,12 +241,13 @@ impl<'a> Resolver<'a> {
         self.surroundings.wake_on(self.object, (K::Cloud::GROUP, K::INFO.kind));
     }
 
-    /// The objects of the namespace that are on their way to a resource, in the order of their names.
-    pub fn unmade<K: Kind>(&self) -> Vec<(Key, K::Spec)> {
+    /// The objects of the namespace that are on their way to a resource, in the order of their names. `S` is
+    /// as much of their spec as is wanted.
+    pub fn unmade<K: Kind, S: DeserializeOwned>(&self) -> Vec<(Key, S)> {
         let objects = self.surroundings.unmade_for(self.object, (K::Cloud::GROUP, K::INFO.kind));
         let read = |object: &Arc<Object>| {
             let key = self.key_of::<K>(&NameRef { name: object.name_any() });
-            Some((key, parse::<Spec<K::Spec>>(&object.spec).ok()?.for_provider))
+            Some((key, parse::<Spec<S>>(&object.spec).ok()?.for_provider))
         };
         let mut all = Vec::from_iter(objects.iter().filter_map(read));
         all.sort_by(|a, b| a.0.cmp(&b.0));
@@ -244,6 +257,11 @@ impl<'a> Resolver<'a> {
     /// Whether an object of the namespace stands for a resource, or has yet to retire it.
     pub fn has_object<K: Kind>(&self, id: &str) -> bool {
         self.surroundings.is_claimed(self.object, (K::Cloud::GROUP, K::INFO.kind), id)
+    }
+
+    /// Why the object that stands for a resource is not Ready. This one is woken when that changes.
+    pub fn hold_of<K: Kind>(&self, handle: &str) -> Option<Reason> {
+        self.surroundings.owner_for(self.object, (K::Cloud::GROUP, K::INFO.kind), handle)?.standing.hold
     }
 
     /// Notes that a resource given by plain id is needed, and returns its object if the namespace has one.

@@ -23,7 +23,8 @@ pub struct Info {
     pub connection_suffix: Option<&'static str>,
     /// Sizes that cannot shrink, by their path in both `forProvider` and `atProvider`.
     pub grow_only: &'static [&'static str],
-    /// Its dependants carry on with a new one, so a replacement does not wait for them to go.
+    /// Its dependants come to no harm when it goes, and carry on with a new one. So a replacement does not wait
+    /// for them, and a deletion not for those that fail to go.
     pub dependants_follow: bool,
 }
 

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::Managed;
+use super::locate::Located;
 use super::typed::Look;
 use crate::api::AtProvider;
 use crate::fleet::Fleet;
@@ -48,11 +49,12 @@ pub(super) fn order<K: Kind>(record: &Record, call: &Call) -> Option<Order<K::Ch
 
 /// What `call` acts on: the resource, or one of its predecessors.
 pub(super) fn subject_of<'a, K: Kind>(look: &'a Look<K>, call: &Call) -> Option<&'a K::Seen> {
+    let Located { seen, predecessors, .. } = &look.located;
     match &call.target {
         Some(id) => {
-            look.located.predecessors.iter().map(|seen| &**seen).find(|seen| K::summary(seen).id == *id)
+            predecessors.iter().chain(seen).map(|seen| &**seen).find(|seen| K::summary(seen).id == *id)
         }
-        None => look.located.seen.as_deref(),
+        None => seen.as_deref(),
     }
 }
 
@@ -77,12 +79,15 @@ fn resource<K: Kind>(
         mark_does_not_tell.then(claimant).flatten().filter(|it| record.may_adopt() || it.goes_first);
     let applied = Vec::from_iter(record.applied.iter().flat_map(|it| it.stamps.keys()).map(String::as_str));
     let withdrawal = K::withdrawal(spec, seen, &applied).map(|step| Step { frees_dependants: true, ..step });
+    let is_unused =
+        |edge: &&String| edge.split_once('/').is_some_and(|(kind, handle)| !K::may_use(seen, kind, handle));
     Resource {
         claimed_by: claimant.map(|claimant| claimant.name),
         handle,
         mark: summary.mark().cloned(),
         mark_is_final,
         twins: look.located.twins.clone(),
+        unused: record.uses.iter().filter(is_unused).cloned().collect(),
         grade: record.call().and_then(grade).unwrap_or(Grade::NoTrace),
         teardown: withdrawal.map_or_else(|| K::teardown(spec, seen), |step| vec![step]),
         set_mark: K::mark(seen, Some(&managed.intent.mark)),

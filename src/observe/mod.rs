@@ -57,7 +57,7 @@ pub trait Sender: Send + Sync {
     /// What the cloud still has in the resource, or on it.
     async fn contents(&self) -> Result<Vec<Occupant>, Problem>;
 
-    /// Whether a replacement may go ahead while the resource has dependants.
+    /// See [`crate::kind::Info::dependants_follow`].
     fn dependants_follow(&self) -> bool;
 
     /// Whether everything that a create needs is there. A replacement asks before it deletes (G8).

@@ -8,7 +8,6 @@ use crate::clock;
 use crate::guard::{
     self, Decision, Found, Observed, Operation, Problem, Purpose, Reading, Reason, Situation, Verdict,
 };
-use crate::kind::Occupant;
 use crate::observe::{Freshness, Managed, Observation};
 use crate::words::name_some;
 
@@ -95,19 +94,19 @@ impl Driver {
         };
         let Reading { found: Found::Present(resource), account, .. } = &**reading else { return Ok(()) };
         let handle = resource.handle.as_ref().unwrap_or(&resource.id);
-        let dependants = self.fleet.dependants(&managed.key, account, handle).await?;
+        let mut dependants = self.fleet.dependants(&managed.key, account, handle).await?;
+        // A broken server takes no detach, but lets go of everything when it is deleted.
+        dependants.retain(|dependant| !(dependant.is_stuck && sender.dependants_follow()));
         // Until one of them wants to go, the step would only take away what they are using.
         if frees_dependants && dependants.iter().any(|dependant| dependant.is_deleted) {
             return Ok(());
         }
         let mut objects = Vec::from_iter(dependants.into_iter().map(|dependant| dependant.name));
         let mut strangers = Vec::new();
-        for Occupant { description, part_of } in
-            if objects.is_empty() { sender.contents().await? } else { Vec::new() }
-        {
-            match part_of.and_then(|part| self.fleet.keeper_of(&managed.key, account, &part)) {
-                Some(keeper) => objects.push(format!("{keeper} ({description})")),
-                None => strangers.push(description),
+        for occupant in if objects.is_empty() { sender.contents().await? } else { Vec::new() } {
+            match self.fleet.keeper_of(&managed.key, account, &occupant) {
+                Some(keeper) => objects.push(keeper),
+                None => strangers.push(occupant.description),
             }
         }
         let noun = observation.situation.traits.noun;

@@ -39,7 +39,9 @@ impl Driver {
                 by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval)
             }
             Verdict::Wait(problem) if !matches!(problem.reason, Reason::Paused | Reason::DisruptionLimit) => {
-                by_age(waiting_for(status), poll_interval)
+                // A cloud that is slow to answer is busy, and asking it less often helps it finish.
+                let last_read_took = poll_interval.saturating_sub(poll);
+                by_age(waiting_for(status), poll_interval).max(last_read_took * 3).min(poll_interval)
             }
             _ => poll,
         };

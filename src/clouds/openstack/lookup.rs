@@ -36,7 +36,11 @@ impl Named {
     }
 }
 
-pub struct Lookups(Memos<(&'static str, String), Result<Vec<Named>, Problem>>);
+/// A collection, and what is asked of it.
+type Question = (&'static str, String);
+type Matches = Result<Vec<Named>, Problem>;
+
+pub struct Lookups(Memos<Question, Matches>);
 
 impl Default for Lookups {
     fn default() -> Self {
@@ -46,13 +50,13 @@ impl Default for Lookups {
 
 impl Lookups {
     /// An answer that found nothing is not kept: whoever is woken by its making has to see it.
-    pub async fn shared(
-        &self,
-        what: &'static str,
-        asked: String,
-        fetch: impl Future<Output = Result<Vec<Named>, Problem>>,
-    ) -> Result<Vec<Named>, Problem> {
-        self.0.get_unless((what, asked), |kept| kept.as_ref().is_ok_and(Vec::is_empty), fetch).await
+    pub async fn shared(&self, asked: Question, fetch: impl Future<Output = Matches>) -> Matches {
+        self.0.get_unless(asked, |kept| kept.as_ref().is_ok_and(Vec::is_empty), fetch).await
+    }
+
+    /// From a fetch that begins after this call.
+    pub async fn fresh(&self, asked: Question, fetch: impl Future<Output = Matches>) -> Matches {
+        self.0.get_unless(asked, Result::is_ok, fetch).await
     }
 }
 
@@ -114,15 +118,18 @@ impl OpenStack {
         exists.then_some(()).ok_or_else(|| not_found("server with the id", id, field))
     }
 
-    /// The name of the type that has `asked` as its name or id.
-    pub(super) async fn volume_type_name(&self, asked: &str, field: &str) -> Result<String, Problem> {
+    pub(super) async fn volume_types(&self) -> Matches {
+        let fetch = self.list(Cinder.get(&["types"]), "volume_types", Named::read_leniently);
+        self.lookups.0.get(("volume types", String::new()), fetch).await
+    }
+
+    /// The id of the type that has `asked` as its name or id.
+    pub(super) async fn volume_type(&self, asked: &str, field: &str) -> Result<String, Problem> {
         if !self.offers(Cinder).await? {
             return Ok(asked.to_owned());
         }
-        let fetch = self.list(Cinder.get(&["types"]), "volume_types", Named::read_leniently);
-        let types = self.lookups.0.get(("volume types", String::new()), fetch).await?;
-        let found = types.iter().find(|it| it.id == asked || it.name() == asked);
-        found.map(|it| it.name().to_owned()).ok_or_else(|| not_found("volume type named", asked, field))
+        let found = self.volume_types().await?.into_iter().find(|it| it.id == asked || it.name() == asked);
+        found.map(|it| it.id).ok_or_else(|| not_found("volume type named", asked, field))
     }
 
     pub(super) async fn require_zone(&self, zone: &str) -> Result<(), Problem> {
@@ -155,7 +162,7 @@ impl OpenStack {
         let fetch = async {
             Ok(self.find::<Value>(request, member).await?.map(|_| Named::by_id(id)).into_iter().collect())
         };
-        Ok(!self.lookups.shared(what, id.to_owned(), fetch).await?.is_empty())
+        Ok(!self.lookups.shared((what, id.to_owned()), fetch).await?.is_empty())
     }
 }
 

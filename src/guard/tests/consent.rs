@@ -139,3 +139,14 @@ fn a_field_that_cannot_be_read_back_differs_only_when_it_is_edited() {
     scene.edit("large");
     assert_eq!(scene.pass_in(unreadable(&scene)), "stall ApprovalRequired");
 }
+
+#[test]
+fn an_edit_beside_a_referent_that_changed_is_no_consent() {
+    let mut scene = needing(rebuild());
+    scene.intent.policy.edits_may_destroy = true;
+    scene.record.pins.insert("ServerGroup/web".into(), "old".into());
+    scene.edit("large");
+    let mut situation = scene.situation();
+    situation.desired.as_mut().unwrap().pins.insert("ServerGroup/web".into(), "new".into());
+    assert_eq!(scene.pass_in(situation), "stall ApprovalRequired");
+}

@@ -105,6 +105,7 @@ impl Scene {
             state: "SOME_STATE".into(),
             health: Health::Usable,
             twins: Vec::new(),
+            unused: Vec::new(),
             grade: Grade::NoTrace,
             teardown: vec![step("Delete", Impact::Destructive)],
             set_mark: Some(step("Mark", Impact::InPlace)),

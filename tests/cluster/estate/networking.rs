@@ -50,11 +50,22 @@ async fn a_wait_names_what_is_missing_and_ends_when_that_comes() {
     assert_eq!(cloud.in_neutron("floatingip", &address).await["port_id"], scene.ready_id(PORT).await);
     assert_eq!(writes_to(&scene, "/floatingips"), ["POST", "PUT"]);
 
-    scene.delete(&[INTERFACE, PORT]).await;
+    // Two addresses can change places, though a port takes only one at a time.
+    let (green, other) = (("Port", "green"), ("FloatingIP", "other"));
+    scene.apply(green, json!({"networkIdRef": to(NETWORK)})).await;
+    scene.apply(other, json!({"pool": "public", "portIdRef": to(green)})).await;
+    scene.ready(other).await;
+    scene.edit(ADDRESS, json!({"portIdRef": to(green)})).await;
+    scene.held(ADDRESS, "InUse", &["follows when that has moved"]).await;
+    scene.edit(other, json!({"portIdRef": to(PORT)})).await;
+    scene.all_ready(&[ADDRESS, other]).await;
+    assert_eq!(cloud.in_neutron("floatingip", &address).await["port_id"], scene.ready_id(green).await);
+
+    scene.delete(&[INTERFACE, PORT, green, other]).await;
     scene.held(INTERFACE, "InUse", &["FloatingIP", "the floating IP 203.0.113."]).await;
     scene.edit(ADDRESS, json!({"portIdRef": null, "noPort": true})).await;
     scene.edit(ROUTER, json!({"routes": []})).await;
-    scene.gone(&[INTERFACE, PORT]).await;
+    scene.gone(&[INTERFACE, PORT, green, other]).await;
     assert_eq!(cloud.in_neutron("floatingip", &address).await["port_id"], Value::Null);
     clear(&scene, &cloud, &[NETWORK, SUBNET, ROUTER, ADDRESS]).await;
 }
@@ -123,9 +134,23 @@ async fn a_default_rule_is_the_groups_until_an_object_takes_it() {
     scene.edit(GROUP, json!({"deleteDefaultRules": true})).await;
     scene.ready(GROUP).await;
     assert_eq!(Vec::from_iter(rules().await.iter().map(|it| text(&it["id"]))), [&*adopted]);
-    scene.apply(other, merged(open, json!({"remoteIpPrefix": "0.0.0.0/0"}))).await;
+    scene.apply(other, merged(open.clone(), json!({"remoteIpPrefix": "0.0.0.0/0"}))).await;
     scene.held(other, "NameTaken", &[&adopted, "belongs to SecurityGroupRule"]).await;
     scene.remove(&[other]).await;
+
+    scene.apply(other, merged(open.clone(), json!({"protocol": "udp"}))).await;
+    let narrow = scene.ready_id(other).await;
+    scene.edit(other, json!({"protocol": null})).await;
+    scene.held(other, "NameTaken", &[&adopted, "the old rule is still in force"]).await;
+
+    // An edit that is undone in time goes back to the rule that never stopped working.
+    scene.operator().restart_with("SETTLE_SETTLE_FOR", "1h");
+    scene.edit(other, json!({"protocol": "tcp"})).await;
+    scene.held(other, "Soaking", &[&narrow]).await;
+    scene.edit(other, json!({"protocol": "udp"})).await;
+    assert_eq!((scene.ready_id(other).await, rules().await.len()), (narrow, 2));
+    scene.remove(&[other]).await;
+    scene.operator().restart_with("SETTLE_SETTLE_FOR", "1s");
 
     // The new rule is there before the old one goes, even if its answer is lost.
     let offices =
@@ -161,6 +186,11 @@ async fn interfaces_may_share_a_port_or_take_a_given_one() {
     let shared = scene.ready_id(six[1]).await;
     assert_eq!(scene.ready_id(other_six[1]).await, shared);
 
+    scene.edit_spec(other_six[1], json!({"deletionPolicy": "Orphan"})).await;
+    scene.remove(&[other_six[1]]).await;
+    let heir = json!({"forProvider": {"routerIdRef": to(ROUTER), "subnetIdRef": to(other_six[0])}});
+    scene.adopt(other_six[1], &shared, heir).await;
+    scene.ready(other_six[1]).await;
     scene.remove(&six).await;
     let addresses = cloud.in_neutron("port", &shared).await["fixed_ips"].take();
     assert_eq!(Vec::from_iter(list(addresses).iter().map(|it| text(&it["ip_address"]))), ["2001:db8:2::"]);
@@ -187,4 +217,31 @@ async fn an_administrator_can_build_the_outside_too() {
         (&json!(false), 1)
     );
     clear(&scene, &cloud, &[NETWORK, SUBNET, ROUTER, ADDRESS]).await;
+}
+
+#[tokio::test]
+async fn a_refused_field_keeps_no_group_on_a_port_and_slaac_keeps_no_subnet() {
+    let (scene, cloud) = Scene::in_new_project().await;
+    let (six, namesake) = (("Subnet", "six"), cloud.neutron("security_group", json!({"name": "web"})).await);
+    scene.apply(NETWORK, json!({})).await;
+    scene.apply(SUBNET, subnet(json!({}))).await;
+    scene.apply(six, subnet(json!({"cidr": "2001:db8::/64", "ipv6AddressMode": "slaac"}))).await;
+    scene.apply(GROUP, json!({})).await;
+    scene.apply(PORT, json!({"networkIdRef": to(NETWORK), "securityGroupIds": ["web"]})).await;
+    let port = scene.ready_id(PORT).await;
+    let shown = async |member: &str| list(cloud.in_neutron("port", &port).await[member].take());
+    assert_eq!(
+        (shown("security_groups").await, shown("fixed_ips").await.len()),
+        (vec![json!(scene.ready_id(GROUP).await)], 2)
+    );
+
+    scene.edit(PORT, json!({"binding": {"vnicType": "telepathy"}, "securityGroupIds": []})).await;
+    scene.held(PORT, "Rejected", &["binding.vnicType"]).await;
+    scene.remove(&[GROUP, six]).await;
+    assert_eq!((shown("security_groups").await.len(), shown("fixed_ips").await.len()), (0, 1));
+    cloud
+        .member
+        .send(Method::DELETE, "network", &format!("/v2.0/security-groups/{namesake}"), Value::Null)
+        .await;
+    clear(&scene, &cloud, &[NETWORK, SUBNET, PORT]).await;
 }

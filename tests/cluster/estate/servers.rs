@@ -65,5 +65,9 @@ async fn an_address_and_a_volume_follow_a_server_that_is_replaced() {
         .await;
     assert_eq!(cloud.volume(&scene.ready_id(VOLUME).await).await["attachments"][0]["server_id"], new);
     assert_eq!(cloud.in_neutron("floatingip", &text(&address["id"])).await["port_details"]["device_id"], new);
+
+    // Nova detaches nothing from a suspended server.
+    cloud.act(&new, "suspend", json!(null)).await;
+    cloud.until_status(&new, "SUSPENDED").await;
     clear(&scene, &cloud, &stack).await;
 }

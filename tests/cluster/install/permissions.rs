@@ -65,8 +65,8 @@ async fn missing_permissions_give_one_message_and_a_pod_waits_for_them() {
     in_a_pod.start();
 
     assert_eq!(eventually("the exit", async || at_a_terminal.exit()).await.code(), Some(1));
-    let instances = format!("get/list/watch/patch instances.openstack.settle.dev in namespace {name}");
-    let cause = ["settle may not", &instances, "rbac.create"];
+    let objects = format!("get/list/watch/patch floatingips.openstack.settle.dev in namespace {name}");
+    let cause = ["settle may not", &objects, "rbac.create"];
     assert_mentions(&at_a_terminal.logged("ERROR").await, &cause);
     assert_eq!(at_a_terminal.log().matches("ERROR").count(), 1);
 
@@ -76,5 +76,5 @@ async fn missing_permissions_give_one_message_and_a_pod_waits_for_them() {
     assert_mentions(&body, &cause);
     install_release("helm3", &cluster, json!({})).await;
     in_a_pod.logged("settle is running").await;
-    assert_eq!((in_a_pod.get("/readyz").await.0, in_a_pod.log().matches(&instances).count()), (200, 1));
+    assert_eq!((in_a_pod.get("/readyz").await.0, in_a_pod.log().matches(&objects).count()), (200, 1));
 }

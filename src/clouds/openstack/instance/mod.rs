@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 
 pub use spec::InstanceSpec;
 
-use super::OpenStack;
+use super::{Network, OpenStack, Port, SecurityGroup};
 use crate::gate::Permit;
 use crate::guard::{Answer, Confirmation, Difference, Grade, Mark, Problem, Step, Target, Traits, Windows};
 use crate::kind::{Address, At, Birth, InAccount, Info, Kind, OWNER_KEY, Order, Resolver, Summary};
@@ -119,6 +119,11 @@ impl Kind for Instance {
 
     fn diff(want: &Want, seen: &Seen, applied: &[&str]) -> Vec<Difference> {
         diff::differences(want, seen, applied)
+    }
+
+    fn may_use(seen: &Seen, kind: &str, id: &str) -> bool {
+        let is_of_neutron = [Network::INFO.kind, Port::INFO.kind, SecurityGroup::INFO.kind].contains(&kind);
+        !is_of_neutron || seen.ids_in_neutron().any(|it| it == id)
     }
 
     fn grade(order: &Order<Change>, seen: &Seen) -> Grade {

@@ -46,7 +46,7 @@ async fn require_disk(cloud: &OpenStack, disk: &Disk) -> Result<(), Problem> {
         return Err(Problem::new(Reason::InvalidSpec, message));
     }
     match &disk.volume_type {
-        Some(name) => cloud.volume_type_name(name, "blockDevice").await.map(drop),
+        Some(name) => cloud.volume_type(name, "blockDevice").await.map(drop),
         None => Ok(()),
     }
 }

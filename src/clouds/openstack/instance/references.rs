@@ -51,9 +51,8 @@ pub async fn networking(
     seen: Option<&Seen>,
     resolver: &mut Resolver<'_>,
 ) -> Result<Networking, Problem> {
-    let ports = seen.iter().flat_map(|seen| &seen.ports);
-    let in_use = ports.flat_map(|port| [&port.id, &port.network_id].into_iter().chain(&port.security_groups));
-    let mut links = Links { cloud, resolver, in_use: in_use.cloned().collect() };
+    let in_use = seen.into_iter().flat_map(Seen::ids_in_neutron).cloned().collect();
+    let mut links = Links { cloud, resolver, in_use };
     let mut wanted = Vec::new();
     for entry in spec.network.iter().flatten() {
         wanted.push(interface(entry, &mut links).await?);

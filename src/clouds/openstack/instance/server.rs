@@ -175,6 +175,13 @@ impl Seen {
         newer
     }
 
+    /// Those of its ports, their networks and their groups.
+    pub fn ids_in_neutron(&self) -> impl Iterator<Item = &String> {
+        self.ports
+            .iter()
+            .flat_map(|port| [&port.id, &port.network_id].into_iter().chain(&port.security_groups))
+    }
+
     pub fn port(&self, id: &str) -> Option<&Port> {
         self.ports.iter().find(|port| port.id == id)
     }

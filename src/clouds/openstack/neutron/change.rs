@@ -98,7 +98,7 @@ pub fn request(collection: &Collection, order: &Order<Change>, seen: &Seen) -> R
             let Some(description) = members.get_mut("description") else { return put(members.into()) };
             *description =
                 Description::parse(description.as_str()).with_mark(seen.mark.clone()).whole().into();
-            unless_changed(put(members.into()))
+            unless_changed(put(with_association(members, seen)))
         }
         Change::Entries { list: SharedList::Tags, .. } => {
             let tags = json!({"tags": entries_after(order, seen)});
@@ -117,7 +117,8 @@ pub fn request(collection: &Collection, order: &Order<Change>, seen: &Seen) -> R
                 text: seen.text("description").to_owned(),
                 mark: mark.as_deref().map(Mark::parse),
             };
-            unless_changed(put(json!({"description": description.whole()})))
+            let members = Members::from_iter([("description".to_owned(), description.whole().into())]);
+            unless_changed(put(with_association(members, seen)))
         }
         Change::Delete => collection.call(Method::DELETE, &[&seen.id]),
     }
@@ -158,4 +159,12 @@ fn remove_other_dhcp_options(members: &mut Members, seen: &Seen) {
             wanted.push(json!({"opt_name": name, "ip_version": version, "opt_value": null}));
         }
     }
+}
+
+/// At any change Neutron works out a floating IP's association anew, and cannot if the port has two addresses.
+fn with_association(mut members: Members, seen: &Seen) -> Value {
+    if !seen.text("fixed_ip_address").is_empty() {
+        members.extend(["port_id", "fixed_ip_address"].map(|name| (name.to_owned(), seen.text(name).into())));
+    }
+    members.into()
 }

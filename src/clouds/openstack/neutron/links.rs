@@ -3,11 +3,12 @@
 use std::net::IpAddr;
 
 use reqwest::Method;
+use serde::Deserialize;
 
 use super::NeutronKind;
 use super::kinds::{Network, SecurityGroup, Subnet};
 use super::seen::{NETWORKS, SUBNETS, Seen};
-use crate::api::NameRef;
+use crate::api::{Key, NameRef};
 use crate::clouds::openstack::OpenStack;
 use crate::clouds::openstack::client::is_uuid;
 use crate::clouds::openstack::lookup::{Named, not_found, prefer, the_one};
@@ -60,22 +61,38 @@ impl Links<'_, '_> {
     }
 
     pub async fn by_name<K: NeutronKind>(&mut self, field: &str, name: &str) -> Result<String, Problem> {
-        let lookup = async {
-            let mut found = filtered::<K>(self.cloud, "name", name).await?;
-            // Neutron's filter ignores case.
-            found.retain(|item| item.name() == name);
-            prefer(&mut found, |item| self.in_use.contains(&item.id));
-            if K::KIND.kind == SecurityGroup::KIND.kind {
-                // Every project has a group named default, and an administrator sees them all.
-                let project = self.cloud.session().await?.project_id.clone();
-                prefer(&mut found, |item| item.project_id.as_ref() == Some(&project));
-            }
-            the_one(K::KIND.traits.noun, name, field, "its id", &found)
+        let what = format!("{}Name", K::COLLECTION.one);
+        let id = match self.resolver.pinned(&what, name) {
+            Some(id) => id,
+            None => self.look_up::<K>(field, name).await.inspect_err(|_| self.resolver.wake_on::<K>())?,
         };
-        let pinned = self.resolver.pin(&format!("{}Name", K::COLLECTION.one), name, lookup).await;
-        let id = pinned.inspect_err(|_| self.resolver.wake_on::<K>())?;
         self.resolver.uses::<K>(&id)?;
-        Ok(id)
+        self.resolver.pin(&what, name, async { Ok(id) }).await
+    }
+
+    /// What the namespace has, or is about to have, wins over a namesake elsewhere in the project.
+    async fn look_up<K: NeutronKind>(&self, field: &str, name: &str) -> Result<String, Problem> {
+        #[derive(Deserialize)]
+        struct Naming {
+            name: Option<String>,
+        }
+        let has_the_name = |(key, spec): &(Key, Naming)| {
+            spec.name.as_ref().filter(|it| !it.is_empty()).unwrap_or(&key.name) == name
+        };
+        if let Some((key, _)) = self.resolver.unmade::<K, Naming>().into_iter().find(has_the_name) {
+            return Err(self.resolver.awaiting::<K>(format!("waiting for {key}")));
+        }
+        let mut found = filtered::<K>(self.cloud, "name", name).await?;
+        // Neutron's filter ignores case.
+        found.retain(|item| item.name() == name);
+        prefer(&mut found, |item| self.in_use.contains(&item.id));
+        prefer(&mut found, |item| self.resolver.has_object::<K>(&item.id));
+        if K::KIND.kind == SecurityGroup::KIND.kind {
+            // Every project has a group named default, and an administrator sees them all.
+            let project = self.cloud.session().await?.project_id.clone();
+            prefer(&mut found, |item| item.project_id.as_ref() == Some(&project));
+        }
+        the_one(K::KIND.traits.noun, name, field, "its id", &found)
     }
 
     pub async fn by_id_or_name<K: NeutronKind>(
@@ -113,8 +130,11 @@ impl Links<'_, '_> {
         addresses: &[IpAddr],
     ) -> Result<Option<Problem>, Problem> {
         let object = self.resolver.uses::<Network>(network)?.map(|referent| referent.key.name);
-        let unmade =
-            self.resolver.unmade::<Subnet>().into_iter().find(|(_, it)| it.is_on(network, object.as_deref()));
+        let unmade = self
+            .resolver
+            .unmade::<Subnet, <Subnet as NeutronKind>::Spec>()
+            .into_iter()
+            .find(|(_, it)| it.is_on(network, object.as_deref()));
         let waiting = |resolver: &Resolver<'_>, message| Ok(Some(resolver.awaiting::<Subnet>(message)));
         if let Some((subnet, _)) = unmade {
             return waiting(self.resolver, format!("waiting for {subnet}"));
@@ -150,18 +170,19 @@ impl Links<'_, '_> {
     }
 }
 
+/// A fleet shares the answer about an id for a moment. A name may get a better match at any time, so that answer
+/// serves only those who ask together.
 async fn filtered<K: NeutronKind>(
     cloud: &OpenStack,
     by: &'static str,
     value: &str,
 ) -> Result<Vec<Named>, Problem> {
     let (request, many) = (K::COLLECTION.call(Method::GET, &[]).query(by, value), K::COLLECTION.many());
-    cloud
-        .lookups
-        .shared(
-            K::COLLECTION.path,
-            format!("{by}={value}"),
-            cloud.list(request, &many, Named::read_leniently),
-        )
-        .await
+    let (asked, fetch) =
+        ((K::COLLECTION.path, format!("{by}={value}")), cloud.list(request, &many, Named::read_leniently));
+    if by == "id" {
+        cloud.lookups.shared(asked, fetch).await
+    } else {
+        cloud.lookups.fresh(asked, fetch).await
+    }
 }

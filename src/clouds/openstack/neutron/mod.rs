@@ -117,6 +117,10 @@ impl<N: NeutronKind> Kind for N {
         want.differences(seen, applied)
     }
 
+    fn may_use(seen: &Seen, _: &str, id: &str) -> bool {
+        seen.mentioned_ids().iter().any(|it| it == id)
+    }
+
     fn teardown(_: Option<&N::Spec>, _: &Seen) -> Vec<Step> {
         vec![Change::Delete.step()]
     }

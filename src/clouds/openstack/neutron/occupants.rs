@@ -31,7 +31,11 @@ pub fn port(cloud: &OpenStack, port: &Seen) -> Option<Occupant> {
         owner if NEUTRONS_OWN.contains(&owner) => return None,
         _ if is_router_interface(port) => {
             let description = format!("the interface {id} of router {}", cloud.gate().quote(device));
-            Occupant::of::<RouterInterface>(id, description)
+            // A port that Neutron made for a subnet has no name.
+            let subnet =
+                port.fixed_ips().first().map(|(_, subnet)| *subnet).filter(|_| port.text("name").is_empty());
+            let handle = subnet.map_or_else(|| id.clone(), |subnet| RouterInterface::handle_on(id, subnet));
+            Occupant::of::<RouterInterface>(&handle, description)
         }
         owner if owner.starts_with("compute:") && port.mark.is_none() => Occupant::of::<Instance>(
             device,

@@ -10,7 +10,7 @@ use super::change::{Change, Setting, SharedList};
 use super::seen::Seen;
 use super::spelling::{Members, counterpart, satisfies, written};
 use crate::api::{blank, rules};
-use crate::guard::{Answer, Difference, Fix, Impact, Problem, Reason, Target, Value};
+use crate::guard::{Answer, Difference, Fix, Impact, Problem, Reason, Step, Target, Value};
 use crate::kind::{Entries, Fields};
 
 // The part of a spec that is the same for all.
@@ -35,6 +35,8 @@ pub enum Mending {
     /// The same, for what a create must not carry.
     UpdateAfterCreate(Impact),
     Await(Problem),
+    /// This step has to come before the update.
+    First(Box<Step>),
     Replace,
     /// It cannot be read back, so only an edit counts.
     ReplaceIfEdited,
@@ -73,6 +75,11 @@ impl Want {
             field,
             value.map(|value| Members::from_iter([(member.to_owned(), json!(value))])),
         )
+    }
+
+    /// For a switch of the spec that sets `member` to null.
+    pub fn with_none(self, mending: Mending, field: &str, member: &str, switch: Option<bool>) -> Self {
+        self.with_as(mending, field, member, (switch == Some(true)).then_some(()))
     }
 
     /// For members that Neutron takes only together.
@@ -122,28 +129,22 @@ impl Want {
         found
     }
 
-    /// One call mends them all, since Neutron checks some against each other, such as a gateway and the pools.
     fn settings_that_differ(&self, seen: &Seen) -> Vec<Difference> {
         let differing =
             Vec::from_iter(self.settings.iter().filter(|(it, _)| !satisfies(&seen.attributes, &it.members)));
-        let (settings, impacts): (Vec<Setting>, Vec<Impact>) = differing
-            .iter()
-            .filter_map(|(setting, mending)| Some((setting.clone(), mending.impact()?)))
-            .unzip();
-        let mut update = Change::Update { settings }.step();
-        update.impact = impacts.into_iter().max().unwrap_or(Impact::InPlace);
         let difference = |(Setting { field, members }, mending): &(Setting, Mending)| {
             let observed = Value::text(&written(&counterpart(&seen.attributes, members)));
             match mending {
                 Mending::Update(_) | Mending::UpdateAfterCreate(_) => {
-                    Difference::new(field, observed, update.clone())
+                    Difference::new(field, observed, update(field, &differing))
                 }
                 Mending::Await(problem) => Difference::new(field, observed, Fix::Await(problem.clone())),
+                Mending::First(step) => Difference::new(field, observed, (**step).clone()),
                 Mending::Replace => Difference::new(field, observed, Fix::Replace),
                 Mending::ReplaceIfEdited => Difference::unreadable(field, Fix::Replace),
             }
         };
-        differing.into_iter().map(difference).collect()
+        differing.iter().copied().map(difference).collect()
     }
 
     fn entries_that_differ(
@@ -183,14 +184,38 @@ impl Want {
 
 impl Mending {
     fn is_set_by_create(&self) -> bool {
-        !matches!(self, Self::UpdateAfterCreate(_) | Self::Await(_))
+        !matches!(self, Self::UpdateAfterCreate(_) | Self::Await(_) | Self::First(_))
     }
 
     fn impact(&self) -> Option<Impact> {
         match self {
             Self::Update(impact) | Self::UpdateAfterCreate(impact) => Some(*impact),
-            Self::Await(_) | Self::Replace | Self::ReplaceIfEdited => None,
+            Self::Await(_) | Self::First(_) | Self::Replace | Self::ReplaceIfEdited => None,
         }
+    }
+}
+
+/// When one of the first fields changes, Neutron checks it against the second.
+const CHANGED_TOGETHER: [(&[&str], &[&str]); 2] = [
+    (&["gatewayIp", "noGateway"], &["allocationPool"]),
+    (&["portSecurityEnabled"], &["securityGroupIds", "allowedAddressPairs"]),
+];
+
+/// A call for each field, so that one which is refused holds up no other, such as a port's security groups.
+fn update(field: &str, differing: &[&(Setting, Mending)]) -> Step {
+    let changes = |name: &&str| differing.iter().any(|(setting, _)| setting.field == *name);
+    let bundle = CHANGED_TOGETHER.iter().find(|(leads, others)| {
+        leads.iter().any(changes) && (leads.contains(&field) || others.contains(&field))
+    });
+    let goes_along = |name: &str| {
+        name == field || bundle.is_some_and(|(leads, others)| leads.contains(&name) || others.contains(&name))
+    };
+    let together = differing.iter().filter(|(setting, _)| goes_along(&setting.field));
+    let (settings, impacts): (Vec<Setting>, Vec<Impact>) =
+        together.filter_map(|(setting, mending)| Some((setting.clone(), mending.impact()?))).unzip();
+    Step {
+        impact: impacts.into_iter().max().unwrap_or(Impact::InPlace),
+        ..Change::Update { settings }.step()
     }
 }
 

@@ -62,6 +62,25 @@ impl Want {
     }
 }
 
+/// Cinder shows a volume's type by name, and an administrator may change that. So it is the id that is pinned.
+async fn type_name(
+    cloud: &OpenStack,
+    asked: &str,
+    seen: Option<&Seen>,
+    resolver: &mut Resolver<'_>,
+) -> Result<String, Problem> {
+    let has_it = seen.is_some_and(|seen| seen.volume_type.as_deref() == Some(asked));
+    let lookup = async {
+        match cloud.volume_type(asked, "volumeType").await {
+            Err(hidden) if has_it && hidden.reason == Reason::NameNotFound => Ok(asked.to_owned()),
+            outcome => outcome,
+        }
+    };
+    let id = resolver.pin("volumeType", asked, lookup).await?;
+    let types = if has_it { Vec::new() } else { cloud.volume_types().await? };
+    Ok(types.iter().find(|it| it.id == id).map_or(asked, Named::name).to_owned())
+}
+
 fn fields_of(seen: &Seen) -> Fields {
     Fields::default()
         .with("name", seen.name.as_ref())
@@ -131,13 +150,8 @@ impl Kind for Volume {
         // Cinder trims both.
         resolved.name = Some(resolver.name(&spec.name).trim().to_owned());
         resolved.description = spec.description.as_deref().map(|text| text.trim().to_owned());
-        if let Some(asked) = spec
-            .volume_type
-            .as_ref()
-            .filter(|it| seen.is_none_or(|seen| seen.volume_type.as_ref() != Some(it)))
-        {
-            resolved.volume_type =
-                Some(resolver.pin("volumeType", asked, cloud.volume_type_name(asked, "volumeType")).await?);
+        if let Some(asked) = &spec.volume_type {
+            resolved.volume_type = Some(type_name(cloud, asked, seen, resolver).await?);
         }
         let grows_attached = seen.is_some_and(|seen| seen.size < spec.size && seen.status == "in-use");
         let only_detached = if !grows_attached {

@@ -1,5 +1,6 @@
 //! A module per kind. Rules and router interfaces are unlike the rest, and implement `Kind` themselves.
 
+mod association;
 mod floating_ip;
 mod network;
 mod port;

@@ -108,7 +108,6 @@ impl NeutronKind for Router {
         };
         let gateway =
             network.map(|id| without_nulls(json!({"network_id": id, "enable_snat": spec.enable_snat})));
-        let gateway = (gateway.is_some() || spec.no_gateway == Some(true)).then_some(gateway);
         let mending = match missing {
             Some(problem) => Mending::Await(problem),
             None if seen.and_then(gateway_of).is_some() => DISRUPTIVE,
@@ -118,6 +117,7 @@ impl NeutronKind for Router {
             .with(IN_PLACE, "name", Some(links.resolver.name(&spec.name)))
             .with(DISRUPTIVE, "adminStateUp", spec.admin_state_up)
             .with_as(mending, "externalNetwork", "external_gateway_info", gateway)
+            .with_none(DISRUPTIVE, "noGateway", "external_gateway_info", spec.no_gateway)
             .with(Replace, "availabilityZoneHints", spec.availability_zone_hints.as_ref())
             .with_list(SharedList::Routes, spec.routes());
         let Some(seen) = seen else { return Ok(want) };

@@ -6,7 +6,7 @@ use super::super::change::{self, Change, SharedList, next_hop};
 use super::prelude::*;
 use super::{Port, Router, Subnet};
 use crate::gate::Permit;
-use crate::guard::{Answer, Difference, Grade, Mark, Step, Target};
+use crate::guard::{Answer, Difference, Grade, Mark, Reason, Step, Target};
 use crate::kind::{Address, At, Birth, Kind, Order, Owner, Resolver, Summary, grade_by};
 
 pub struct RouterInterface;
@@ -60,6 +60,9 @@ pub struct Ends {
     port_id: String,
 }
 
+/// The plain id in `portId`.
+pub struct GivenPort(String);
+
 pub struct Interface {
     port: Seen,
     /// The id of the subnet or the port that the spec names.
@@ -102,6 +105,13 @@ impl Ends {
     }
 }
 
+impl RouterInterface {
+    /// Two interfaces may have one port.
+    pub fn handle_on(port: &str, subnet: &str) -> String {
+        format!("{port}/{subnet}")
+    }
+}
+
 impl Kind for RouterInterface {
     const INFO: Info = Info {
         columns: &[("ADDRESS", "address")],
@@ -116,7 +126,7 @@ impl Kind for RouterInterface {
     type Spec = RouterInterfaceSpec;
     type Observation = RouterInterfaceObservation;
     type Place = Ends;
-    type Want = ();
+    type Want = Option<GivenPort>;
     type Seen = Interface;
     type Change = Change;
 
@@ -135,6 +145,10 @@ impl Kind for RouterInterface {
         let ends = Ends { router_id, subnet_id, port_id };
         let key = ends.key().to_owned();
         Ok(Address::by_key(ends, key))
+    }
+
+    fn handle(ends: &Ends, id: &str) -> Option<String> {
+        (!ends.by_port()).then(|| Self::handle_on(id, &ends.subnet_id))
     }
 
     async fn read(at: &At<'_, Self>, id: &str) -> Result<Option<Interface>, Problem> {
@@ -160,7 +174,7 @@ impl Kind for RouterInterface {
         }
     }
 
-    fn connection((): &(), seen: &Interface) -> Entries {
+    fn connection(_: &Option<GivenPort>, seen: &Interface) -> Entries {
         [("id".to_owned(), seen.port.id.clone())].into()
     }
 
@@ -169,19 +183,19 @@ impl Kind for RouterInterface {
         spec: &RouterInterfaceSpec,
         seen: Option<&Interface>,
         resolver: &mut Resolver<'_>,
-    ) -> Result<(), Problem> {
+    ) -> Result<Option<GivenPort>, Problem> {
         let in_use = seen.map(|seen| seen.port.mentioned_ids()).unwrap_or_default();
         let mut links = Links { cloud: at.cloud, resolver, in_use };
         links.either::<Router>("routerId", &spec.router_id, &None).await?;
         links.either::<Subnet>("subnetId", &spec.subnet_id, &None).await?;
-        links.either::<Port>("portId", &spec.port_id, &None).await.map(drop)
+        Ok(links.either::<Port>("portId", &spec.port_id, &None).await?.map(GivenPort))
     }
 
-    fn targets((): &()) -> Vec<Target> {
+    fn targets(_: &Option<GivenPort>) -> Vec<Target> {
         Vec::new()
     }
 
-    fn diff((): &(), _: &Interface, _: &[&str]) -> Vec<Difference> {
+    fn diff(_: &Option<GivenPort>, _: &Interface, _: &[&str]) -> Vec<Difference> {
         Vec::new()
     }
 
@@ -222,7 +236,19 @@ impl Kind for RouterInterface {
         Ok(all)
     }
 
-    async fn create(at: &At<'_, Self>, permit: &Permit, (): &(), _: &Birth) -> Answer {
+    async fn check_replacement(
+        _: &At<'_, Self>,
+        given: &Option<GivenPort>,
+        old: &Interface,
+    ) -> Result<(), Problem> {
+        let Some(GivenPort(id)) = given.as_ref().filter(|port| port.0 == old.port.id) else { return Ok(()) };
+        let message = format!(
+            "Neutron would delete port {id} with the old interface; give the new one another, or a Port by portIdRef"
+        );
+        Err(Problem::new(Reason::NotPossible, message))
+    }
+
+    async fn create(at: &At<'_, Self>, permit: &Permit, _: &Option<GivenPort>, _: &Birth) -> Answer {
         at.place.tell_router(at.cloud, permit, "add_router_interface", Some("/port_id")).await
     }
 
@@ -231,7 +257,7 @@ impl Kind for RouterInterface {
         permit: &Permit,
         order: &Order<Change>,
         seen: &Interface,
-        _: Option<&()>,
+        _: Option<&Option<GivenPort>>,
     ) -> Answer {
         match order.change {
             Change::Delete => at.place.tell_router(at.cloud, permit, "remove_router_interface", None).await,

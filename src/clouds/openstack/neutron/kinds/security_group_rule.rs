@@ -2,11 +2,12 @@
 
 use reqwest::Method;
 
+use super::super::CHANGE;
 use super::SecurityGroup;
 use super::prelude::*;
 use super::rule_match::traffic;
 use crate::gate::Permit;
-use crate::guard::{Answer, Difference, Effect, Fix, Grade, Impact, Mark, Step, Target};
+use crate::guard::{Answer, Difference, Effect, Fix, Grade, Impact, Mark, Reason, Step, Target};
 use crate::kind::{Address, At, Birth, Fields, Kind, Order, Owner, Resolver, Summary, not_prepared};
 
 pub struct SecurityGroupRule;
@@ -110,6 +111,8 @@ pub struct Rule {
     members: spelling::Members,
     description: Option<String>,
     mark: Mark,
+    /// What becomes of an edit if the group has the new rule already.
+    if_taken: Option<Fix>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -160,6 +163,20 @@ impl Rule {
         );
         super::super::create(cloud, permit, &RULES, &want, &self.mark).await
     }
+}
+
+/// `holder` allows the traffic that `seen` is to be changed to.
+fn give_way(seen: &Seen, holder: &Seen, resolver: &Resolver<'_>) -> Fix {
+    if resolver.is_predecessor(&holder.id) {
+        let step = Step::new("Revert", Impact::InPlace, CHANGE, Change::Delete);
+        return Step { effect: Effect::Retires(seen.id.clone()), ..step }.into();
+    }
+    resolver.wake_on::<SecurityGroupRule>();
+    let message = format!(
+        "rule {} allows that already, so the old rule is still in force; delete this object or that rule, or change the spec",
+        holder.id
+    );
+    Fix::Await(Problem::new(Reason::NameTaken, message))
 }
 
 impl Kind for SecurityGroupRule {
@@ -239,7 +256,15 @@ impl Kind for SecurityGroupRule {
         links.either::<SecurityGroup>("securityGroupId", &spec.security_group_id, &None).await?;
         links.either::<SecurityGroup>("remoteGroupId", &spec.remote_group_id, &None).await?;
         let description = spec.description.as_deref().map(|text| text.trim().to_owned());
-        Ok(Rule { members: spec.members(resolver)?, description, mark: resolver.mark().clone() })
+        let members = spec.members(resolver)?;
+        let wanted = traffic(&json!(members));
+        let if_taken = match seen.filter(|seen| traffic(&seen.attributes) != wanted) {
+            Some(seen) => {
+                Self::find(at, &wanted).await?.first().map(|holder| give_way(seen, holder, resolver))
+            }
+            None => None,
+        };
+        Ok(Rule { members, description, mark: resolver.mark().clone(), if_taken })
     }
 
     fn targets(want: &Rule) -> Vec<Target> {
@@ -252,6 +277,7 @@ impl Kind for SecurityGroupRule {
         // Neutron would refuse a new rule for the same traffic while the old one is there.
         let fix = match allows == traffic(&json!(want.members)) {
             true => Fix::Replace,
+            false if let Some(fix) = &want.if_taken => fix.clone(),
             false => {
                 Step { effect, ..Step::new("Supersede", Impact::InPlace, CREATE, Change::Supersede) }.into()
             }
@@ -262,7 +288,7 @@ impl Kind for SecurityGroupRule {
     }
 
     fn teardown(_: Option<&RuleSpec>, _: &Seen) -> Vec<Step> {
-        vec![Step::new("Delete", Impact::Destructive, super::super::CHANGE, Change::Delete)]
+        vec![Step::new("Delete", Impact::Destructive, CHANGE, Change::Delete)]
     }
 
     async fn create(at: &At<'_, Self>, permit: &Permit, want: &Rule, _: &Birth) -> Answer {

@@ -161,14 +161,13 @@ impl NeutronKind for Subnet {
         // Neutron shows the length only as a part of the block.
         let has_length =
             |length: &u32| seen.and_then(Seen::block).is_some_and(|it| u32::from(it.prefix_len()) == *length);
-        let gateway =
-            (spec.gateway_ip.is_some() || spec.no_gateway == Some(true)).then_some(&spec.gateway_ip);
         let route =
             |it: &Route| json!({"destination": canonical_cidr(&it.destination_cidr), "nexthop": it.next_hop});
         let routes = spec.host_routes.as_ref().map(|routes| Vec::from_iter(routes.iter().map(route)));
         Ok(Want::labelled(&spec.labels)
             .with(IN_PLACE, "name", Some(links.resolver.name(&spec.name)))
-            .with(DISRUPTIVE, "gatewayIp", gateway)
+            .with(DISRUPTIVE, "gatewayIp", spec.gateway_ip.as_ref())
+            .with_none(DISRUPTIVE, "noGateway", "gateway_ip", spec.no_gateway)
             .with_as(IN_PLACE, "allocationPool", "allocation_pools", spec.allocation_pool.as_ref())
             .with(DISRUPTIVE, "enableDhcp", spec.enable_dhcp)
             .with(IN_PLACE, "dnsNameservers", spec.dns_nameservers.as_ref())
@@ -199,6 +198,15 @@ impl NeutronKind for Subnet {
     }
 
     async fn occupants(cloud: &OpenStack, seen: &Seen) -> Result<Vec<Occupant>, Problem> {
-        occupants::ports(cloud, &[("fixed_ips", &format!("subnet_id={}", seen.id))]).await
+        let on_it = format!("subnet_id={}", seen.id);
+        let mut filters = vec![("fixed_ips", &*on_it)];
+        // Every port of the network has such an address, and cannot give it up before the subnet goes.
+        if ["ipv6_address_mode", "ipv6_ra_mode"]
+            .iter()
+            .any(|mode| matches!(seen.text(mode), "slaac" | "dhcpv6-stateless"))
+        {
+            filters.extend(occupants::ROUTER_INTERFACES.map(|owner| ("device_owner", owner)));
+        }
+        occupants::ports(cloud, &filters).await
     }
 }
