@@ -45,8 +45,10 @@ struct User {
     is_stuck: bool,
 }
 
+type UserList = Result<Arc<[User]>, Problem>;
+
 /// By kind and namespace.
-pub(super) struct UserLists(Memos<(KindId, String), Result<Arc<[User]>, Problem>>);
+pub(super) struct UserLists(Memos<(KindId, String), UserList>);
 
 impl Default for UserLists {
     fn default() -> Self {
@@ -123,7 +125,7 @@ impl Fleet {
     }
 
     /// From a list that begins after this call. Those who ask together share it.
-    async fn live_users(&self, kind: KindId, namespace: &str) -> Result<Arc<[User]>, Problem> {
+    async fn live_users(&self, kind: KindId, namespace: &str) -> UserList {
         let list = async {
             let api =
                 Api::<Object>::namespaced_with(self.client.clone(), namespace, &api_resource(kind.0, kind.1));

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::OpenStack;
-use super::client::{Request, is_uuid};
+use super::client::is_uuid;
 use super::endpoints::Service::{self, Cinder, Glance, Nova};
+use super::request::Request;
 use crate::guard::{Problem, Reason};
 use crate::memo::Memos;
 

@@ -10,6 +10,7 @@ mod keystone;
 mod lookup;
 mod neutron;
 mod reply;
+mod request;
 mod server_group;
 mod volume;
 

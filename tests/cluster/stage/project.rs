@@ -80,7 +80,7 @@ impl Scene {
         scene
             .operator()
             .settings
-            .extend([("SETTLE_CLOUD_TIMEOUT", "60s".into()), ("SETTLE_POLL_INTERVAL", "1h".into())]);
+            .extend([("SETTLE_CLOUD_TIMEOUT", "30s".into()), ("SETTLE_POLL_INTERVAL", "1h".into())]);
         scene.operator().start();
         scene.never_show(&cloud.member.password);
         scene.set_credentials(&cloud.clouds_yaml.replace(&cloud.auth_url, &scene.proxy.auth_url())).await;

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::IMAGE_KEY;
 use super::interfaces::Interface;
 use super::resolve::Want;
-use crate::clouds::openstack::client::Request;
 use crate::clouds::openstack::endpoints::Service::{Neutron, Nova};
+use crate::clouds::openstack::request::Request;
 use crate::guard::{Impact, Step, Windows};
 
 /// From here on a rebuild can change the key pair, and from the next the user data.

@@ -8,8 +8,8 @@ use super::interfaces::Interface;
 use super::resolve::Want;
 use super::spec::InstanceSpec;
 use super::{IMAGE_KEY, OWNER_KEY};
-use crate::clouds::openstack::client::Request;
 use crate::clouds::openstack::endpoints::Service::Nova;
+use crate::clouds::openstack::request::Request;
 use crate::guard::Mark;
 
 /// From here on `networks` has to be given, and may be "auto" or "none".

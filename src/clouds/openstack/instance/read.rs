@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::OWNER_KEY;
 use super::server::{Action, Port, Seen, Server};
-use crate::clouds::openstack::client::Request;
 use crate::clouds::openstack::endpoints::Service::{Neutron, Nova};
+use crate::clouds::openstack::request::Request;
 use crate::clouds::openstack::{OpenStack, reply};
 use crate::guard::Problem;
 use crate::kind::Cloud;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::CHANGE;
 use super::seen::{Collection, RULES, Seen};
 use super::spelling::{Members, satisfies};
-use crate::clouds::openstack::client::Request;
+use crate::clouds::openstack::request::Request;
 use crate::guard::{Impact, Mark, Step};
 use crate::kind::{Description, Order, canonical_cidr};
 

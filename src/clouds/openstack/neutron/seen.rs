@@ -9,8 +9,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::clouds::openstack::OpenStack;
-use crate::clouds::openstack::client::{Request, is_uuid};
+use crate::clouds::openstack::client::is_uuid;
 use crate::clouds::openstack::endpoints::Service::Neutron;
+use crate::clouds::openstack::request::Request;
 use crate::guard::{Health, Mark, Problem};
 use crate::kind::Description;
 

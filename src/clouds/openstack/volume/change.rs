@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::Want;
 use super::seen::Seen;
 use super::spec::RetypePolicy;
-use crate::clouds::openstack::client::Request;
 use crate::clouds::openstack::endpoints::Service::Cinder;
+use crate::clouds::openstack::request::Request;
 use crate::guard::{Grade, Impact, Mark, Step, Windows};
 use crate::kind::{OWNER_KEY, Order, grade_by, grade_deletion, mark_in, without_nulls};
 

@@ -7,6 +7,7 @@ mod port;
 mod router;
 mod router_interface;
 mod rule_match;
+mod rule_spec;
 mod security_group;
 mod security_group_rule;
 mod subnet;

@@ -1,0 +1,163 @@
+//! What a kind may ask for while it resolves a spec: pins, Secrets, and the objects that it refers to.
+
+mod references;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Password, SecretData};
+use crate::api::{Key, KindId, Object, SecretKeyRef};
+use crate::guard::{Intent, Mark, Pins, Problem, Reason, Record};
+
+/// Each read also has `user` reconciled whenever what it read changes or appears.
+#[async_trait::async_trait]
+pub trait Surroundings: Sync {
+    async fn secret_for(&self, user: &Key, secret: &Key) -> Result<Arc<SecretData>, Problem>;
+
+    fn object_for(&self, user: &Key, object: &Key) -> Option<Arc<Object>>;
+
+    /// The object of `user`'s namespace that stands for a resource.
+    fn owner_for(&self, user: &Key, kind: KindId, handle: &str) -> Option<Arc<Object>>;
+
+    /// Whether an object of `user`'s namespace has `id` as its resource, or as a predecessor of that.
+    fn is_claimed(&self, user: &Key, kind: KindId, id: &str) -> bool;
+
+    /// The objects of `user`'s namespace that have no resource yet, and are on their way to one.
+    fn unmade_for(&self, user: &Key, kind: KindId) -> Vec<Arc<Object>>;
+
+    /// Has `user` reconciled whenever the status of an object of `kind` in its namespace changes.
+    fn wake_on(&self, user: &Key, kind: KindId);
+
+    /// Saves a new password in a Secret that `user` owns.
+    async fn generate_password(&self, user: &Key, intent: &Intent, secret: &Key) -> Result<(), Problem>;
+}
+
+pub struct Resolver<'a> {
+    object: &'a Key,
+    intent: &'a Intent,
+    record: &'a Record,
+    surroundings: &'a dyn Surroundings,
+    /// Whether the record's pins and stamps are about the resource at hand.
+    is_known: bool,
+    wants_connection: bool,
+    pins: Pins,
+    uses: BTreeSet<String>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(
+        object: &'a Key,
+        intent: &'a Intent,
+        record: &'a Record,
+        surroundings: &'a dyn Surroundings,
+    ) -> Self {
+        let (pins, uses) = Default::default();
+        Self { object, intent, record, surroundings, is_known: false, wants_connection: false, pins, uses }
+    }
+
+    pub fn knowing(self, is_known: bool, wants_connection: bool) -> Self {
+        Self { is_known, wants_connection, ..self }
+    }
+
+    /// The spec's name, or else the object's.
+    pub fn name(&self, given: &Option<String>) -> String {
+        given.clone().unwrap_or_else(|| self.object.name.clone())
+    }
+
+    pub fn mark(&self) -> &Mark {
+        &self.intent.mark
+    }
+
+    /// Whether the resource took over from `id`, which has yet to be retired.
+    pub fn is_predecessor(&self, id: &str) -> bool {
+        self.record.predecessors().iter().any(|it| it == id)
+    }
+
+    /// Whether the object has yet to make or find a resource.
+    pub fn is_new(&self) -> bool {
+        !self.record.may_own_something() && self.intent.deleted_at.is_none()
+    }
+
+    /// Whether this is the first look at the resource, so that no edit can explain a difference.
+    pub fn is_first_look(&self) -> bool {
+        !self.is_known
+    }
+
+    /// Whether connection details are worth a call of their own.
+    pub fn wants_connection(&self) -> bool {
+        self.wants_connection && self.intent.deleted_at.is_none()
+    }
+
+    /// The id that `asked` stands for. `lookup` runs only until the value has been applied, so whatever
+    /// later happens to the name does not touch a resource that exists (G10).
+    pub async fn pin(
+        &mut self,
+        what: &str,
+        asked: &str,
+        lookup: impl Future<Output = Result<String, Problem>>,
+    ) -> Result<String, Problem> {
+        let id = match self.pinned(what, asked) {
+            Some(id) => id,
+            None => lookup.await?,
+        };
+        self.pins.insert(format!("{what}/{asked}"), id.clone());
+        Ok(id)
+    }
+
+    pub fn pinned(&self, what: &str, asked: &str) -> Option<String> {
+        let key = format!("{what}/{asked}");
+        self.pins.get(&key).or_else(|| self.record.pins.get(&key).filter(|_| self.is_known)).cloned()
+    }
+
+    /// A Secret in the object's own namespace.
+    pub async fn secret(&self, name: &str) -> Result<Arc<SecretData>, Problem> {
+        self.surroundings.secret_for(self.object, &Key::secret(self.object.namespace(), name)).await
+    }
+
+    /// The password that `given` names, or else a generated one, which is saved before anything can send it.
+    /// A resource that came with a password of its own keeps it, and `None` is returned.
+    pub async fn password(
+        &self,
+        given: Option<&SecretKeyRef>,
+        suffix: &str,
+        exists: bool,
+    ) -> Result<Option<Password>, Problem> {
+        if let Some(SecretKeyRef { name, key }) = given {
+            return Password::read(&*self.secret(name).await?, key).map(Some);
+        }
+        let (intent, name) = (self.intent, format!("{}{suffix}", self.object.name));
+        let was_set = self.record.applied.as_ref().is_some_and(|it| it.stamps.contains_key(Password::FIELD));
+        // One that was found by its mark was made by settle, which has lost the password along with the status.
+        let is_ours = if self.is_known { was_set } else { intent.adopt.is_none() || !exists };
+        if !is_ours {
+            return Ok(None);
+        }
+        let may_set = if exists { intent.policy.may_update } else { intent.policy.may_create };
+        let secret = match self.secret(&name).await {
+            Err(missing) if missing.reason == Reason::SecretMissing => {
+                if !may_set
+                    || (intent.adopt.is_some() && self.record.may_adopt())
+                    || intent.deleted_at.is_some()
+                {
+                    return Ok(None);
+                }
+                let key = Key::secret(self.object.namespace(), &name);
+                self.surroundings.generate_password(self.object, intent, &key).await?;
+                self.secret(&name).await?
+            }
+            outcome => outcome?,
+        };
+        if secret.made_for.as_ref() != Some(&intent.mark.key) {
+            let message = format!(
+                "{} was not made for this object; name it in passwordSecretRef, or delete it",
+                secret.key
+            );
+            return Err(Problem::new(Reason::SecretConflict, message));
+        }
+        Password::read(&secret, Password::FIELD).map(Some)
+    }
+
+    pub fn into_pins_and_uses(self) -> (Pins, Vec<String>) {
+        (self.pins, self.uses.into_iter().collect())
+    }
+}
