@@ -108,3 +108,38 @@ fn observing_writes_nothing_not_even_a_mark() {
     scene.delete();
     assert_eq!(scene.pass(), "release");
 }
+
+/// A resource that was marked for good by an object called `name` in the cluster `holder`.
+fn with_a_final_mark(name: &str, holder: &str) -> Scene {
+    let mut scene = Scene::empty();
+    scene.appear("id-1");
+    let resource = scene.resource();
+    resource.mark = Some(Mark::new("scope", "group", "Kind", "namespace", name, holder));
+    (resource.mark_is_final, resource.set_mark, resource.clear_mark) = (true, None, None);
+    scene
+}
+
+#[test]
+fn a_final_mark_yields_to_adoption_unless_an_object_stands_for_it() {
+    let mut scene = with_a_final_mark("another", "here");
+    assert_eq!(scene.pass(), "stall OwnedByAnotherObject");
+    scene.intent.adopt = Some("id-1".into());
+    scene.resource().claimed_by = Some("Kind another".into());
+    assert_eq!(scene.pass(), "stall OwnedByAnotherObject");
+    scene.resource().claimed_by = None;
+    assert_eq!(scene.pass(), "settled");
+    scene.intent.adopt = None;
+    assert_eq!(scene.pass(), "settled");
+}
+
+#[test]
+fn taking_over_a_final_mark_outlasts_the_flag_but_not_a_copy_of_the_record() {
+    let mut scene = with_a_final_mark("name", "there");
+    assert_eq!(scene.pass(), "stall OwnedByAnotherCluster");
+    scene.intent.take_over_from = vec!["there".into()];
+    assert_eq!(scene.pass(), "settled");
+    scene.intent.take_over_from.clear();
+    assert_eq!(scene.pass(), "settled");
+    scene.intent.mark.holder = "a third".into();
+    assert_eq!(scene.pass(), "stall OwnedByAnotherCluster");
+}
