@@ -1,12 +1,20 @@
 //! The only place that reads the wall clock.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+thread_local! {
+    /// The simulation runs on one thread, and gives that a date which follows its virtual time.
+    pub static SOURCE: Cell<fn() -> Timestamp> = const { Cell::new(Timestamp::now) };
+}
 
 /// The time in whole milliseconds, which keeps status readable.
 pub fn now() -> Timestamp {
-    let now = Timestamp::now();
+    let now = SOURCE.get()();
     Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
 }
 
@@ -22,4 +30,28 @@ pub fn since(time: Timestamp) -> Duration {
 
 pub fn after(delay: Duration) -> Timestamp {
     now().checked_add(delay).unwrap_or(Timestamp::MAX)
+}
+
+/// Notices when the wall clock is set, by comparing it with the monotonic one.
+pub struct Steadiness(Mutex<(Timestamp, Instant)>);
+
+impl Default for Steadiness {
+    fn default() -> Self {
+        Self(Mutex::new((now(), Instant::now())))
+    }
+}
+
+impl Steadiness {
+    const SMALLEST_JUMP: Duration = Duration::from_secs(2);
+
+    /// When this process began to watch the clock, or last saw it jump.
+    pub fn since(&self) -> Timestamp {
+        let mut start = self.0.lock();
+        let (by_wall, by_count) = (now().duration_since(start.0), start.1.elapsed());
+        if (by_wall.as_secs_f64() - by_count.as_secs_f64()).abs() > Self::SMALLEST_JUMP.as_secs_f64() {
+            tracing::warn!("the clock has jumped; calls that have left no trace are waited out anew");
+            *start = (now(), Instant::now());
+        }
+        start.0
+    }
 }

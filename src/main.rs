@@ -2,6 +2,8 @@
 
 mod api;
 mod catalog;
+#[cfg(test)]
+mod checks;
 mod cli;
 mod clock;
 mod clouds;

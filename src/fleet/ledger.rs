@@ -3,7 +3,7 @@
 //! A slot is claimed before the operation is saved, and the ledger is rebuilt from the saved operations
 //! before the first reconcile, so the limit holds across restarts.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
 
@@ -12,7 +12,7 @@ use crate::guard::{Problem, Reason, Record};
 
 pub struct Ledger {
     limit: usize,
-    accounts: Mutex<HashMap<String, Slots>>,
+    accounts: Mutex<BTreeMap<String, Slots>>,
 }
 
 #[derive(Default)]

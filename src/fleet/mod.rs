@@ -8,11 +8,12 @@ mod lanes;
 mod ledger;
 mod listing;
 mod made_secrets;
+mod seats;
 mod secrets;
 mod surroundings;
 mod wakeups;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,7 @@ pub use cache::watch;
 pub use listing::Listing;
 
 use crate::api::{ConfigKind, Key, KindId, Object};
+use crate::clock;
 use crate::gate::{Rules, Tenure};
 use crate::guard::{Record, Timing};
 
@@ -49,7 +51,7 @@ pub struct Settings {
 /// Each kind has a store per watched namespace, or one for the whole cluster.
 #[derive(Default)]
 pub struct Stores {
-    pub objects: HashMap<KindId, Vec<Store<Object>>>,
+    pub objects: BTreeMap<KindId, Vec<Store<Object>>>,
     pub secrets: Vec<Store<PartialObjectMeta<Secret>>>,
 }
 
@@ -61,7 +63,9 @@ pub struct Fleet {
     pub ledger: ledger::Ledger,
     pub lanes: lanes::Lanes,
     pub custody: custody::Custody,
+    pub steadiness: clock::Steadiness,
     accounts: accounts::Accounts,
+    seats: seats::Seats,
     secrets: secrets::Secrets,
     user_lists: kin::UserLists,
 }
@@ -76,7 +80,9 @@ impl Fleet {
             wakeups: Default::default(),
             lanes: Default::default(),
             custody: Default::default(),
+            steadiness: Default::default(),
             accounts: Default::default(),
+            seats: Default::default(),
             secrets: Default::default(),
             user_lists: Default::default(),
         }
@@ -125,15 +131,18 @@ impl Fleet {
                 return;
             }
             (_, Some(_)) => self.wakeups.wake(&key),
-            (_, None) => {
-                self.wakeups.forget(&key);
-                self.accounts.forget(&key);
-                self.release_disruption(&key);
-                self.enter_lane(&key, None);
-            }
+            (_, None) => self.forget(&key),
         }
         self.wakeups.wake_dependants_of(&key);
         self.custody.review_soon();
+    }
+
+    /// Lets go of all that was held for an object that has gone.
+    pub fn forget(&self, key: &Key) {
+        self.wakeups.forget(key);
+        self.accounts.forget(key);
+        self.release_disruption(key);
+        self.enter_lane(key, None);
     }
 
     pub fn enter_lane(&self, key: &Key, record: Option<&Record>) {

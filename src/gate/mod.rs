@@ -6,6 +6,7 @@ mod pace;
 mod permit;
 mod socket;
 mod tls;
+pub mod transport;
 pub mod url;
 
 use std::error::Error;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use ::url::Url;
 use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
-use reqwest::{Method, Request, RequestBuilder, StatusCode};
+use reqwest::{Method, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::Instant;
 
@@ -27,9 +28,8 @@ pub use tls::Tls;
 use crate::guard::{Answer, Problem, Reason};
 use crate::metrics::METRICS;
 use pace::Pace;
+use transport::{Broken, Transport};
 
-/// Far above a page of a thousand servers, which is about 2 MiB.
-const LARGEST_REPLY: usize = 64 << 20;
 const LONGEST_QUOTE: usize = 400;
 const REQUEST_ID_HEADERS: [&str; 4] =
     ["x-openstack-request-id", "x-compute-request-id", "x-amzn-requestid", "x-request-id"];
@@ -41,17 +41,23 @@ pub struct Rules {
     /// Empty allows every host.
     pub allowed_hosts: Vec<HostPattern>,
     pub paces: Arc<SharedPaces>,
+    pub transport: Arc<dyn Transport>,
+}
+
+impl Rules {
+    pub fn new(timeout: Duration, allowed_hosts: Vec<HostPattern>) -> Self {
+        Self { timeout, allowed_hosts, paces: Arc::default(), transport: Arc::new(transport::Http) }
+    }
 }
 
 #[cfg(test)]
 impl Gate {
     pub fn for_tests() -> Self {
-        let rules =
-            Rules { timeout: Duration::from_secs(5), allowed_hosts: Vec::new(), paces: Arc::default() };
-        Self::new("test", &rules, &Tls::default()).unwrap()
+        Self::new("test", &Rules::new(Duration::from_secs(5), Vec::new()), &Tls::default()).unwrap()
     }
 }
 
+#[derive(Clone)]
 pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -100,18 +106,9 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(group: &'static str, rules: &Rules, tls: &Tls<'_>) -> Result<Self, Problem> {
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("settle/", env!("CARGO_PKG_VERSION")))
-            .timeout(rules.timeout)
-            // Below Apache's 5 s, so that a write is not put on a connection that the server is closing.
-            .pool_idle_timeout(Duration::from_secs(4))
-            // A redirect would carry the credentials to a host that nobody chose.
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .dns_resolver(Arc::new(address::GuardedResolver));
         Ok(Self {
             group,
-            http: tls.build(builder)?,
+            http: rules.transport.client(tls)?,
             rules: rules.clone(),
             pace: Mutex::default(),
             secrets: Mutex::default(),
@@ -170,10 +167,13 @@ impl Gate {
         })?;
         address::check(request.url(), &self.rules.allowed_hosts).map_err(Failure::NotSent)?;
         let (method, url, began) = (request.method().clone(), request.url().clone(), Instant::now());
-        let outcome = self.exchange(request).await;
+        let exchange = self.rules.transport.exchange(&self.http, request);
+        let outcome = tokio::time::timeout(self.rules.timeout, exchange).await.unwrap_or_else(|_| {
+            Err(Broken::Exchange(format!("no answer in {:?}", self.rules.timeout).into()))
+        });
         let status = outcome.as_ref().ok().map(|reply| reply.status.as_u16());
         METRICS.cloud_called(self.group, writes, status, began.elapsed());
-        let reply = outcome.map_err(|error| self.explain(&url, &*error))?;
+        let reply = outcome.map_err(|broken| self.explain(&url, &broken))?;
         let (path, request_id) = (url.path(), self.request_id(&reply));
         // The id is what the cloud's support asks for. A read that finds nothing is an everyday answer.
         if reply.status.is_server_error() || (writes && !reply.status.is_success()) {
@@ -192,30 +192,13 @@ impl Gate {
         REQUEST_ID_HEADERS.into_iter().find_map(|name| reply.header(name)).map(|id| self.quote(id))
     }
 
-    async fn exchange(&self, request: Request) -> Result<Reply, Box<dyn Error + Send + Sync>> {
-        let mut response = self.http.execute(request).await?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            if body.len() + chunk.len() > LARGEST_REPLY {
-                return Err(format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20).into());
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
-    }
-
-    fn explain(&self, url: &Url, error: &(dyn Error + 'static)) -> Failure {
-        let (host, cause) = (url.authority(), self.quote(&cause_of(error)));
-        let is = |test: fn(&reqwest::Error) -> bool| error.downcast_ref().is_some_and(test);
-        if !is(reqwest::Error::is_connect) {
-            let cause = if is(reqwest::Error::is_timeout) {
-                format!("no answer in {:?}", self.rules.timeout)
-            } else {
-                cause
-            };
+    fn explain(&self, url: &Url, broken: &Broken) -> Failure {
+        let (Broken::Connection(error) | Broken::Exchange(error)) = broken;
+        let (host, cause) = (url.authority(), self.quote(&cause_of(&**error)));
+        if matches!(broken, Broken::Exchange(_)) {
             return Failure::MaybeSent(Problem::new(Reason::CloudUnavailable, format!("{host}: {cause}")));
         }
-        Failure::NotSent(if chain(error).any(|link| link.is::<address::LinkLocal>()) {
+        Failure::NotSent(if chain(&**error).any(|link| link.is::<address::LinkLocal>()) {
             address::link_local(host)
         } else if cause.contains("invalid peer certificate") {
             untrusted(host, &cause)

@@ -1,6 +1,6 @@
 //! Operations that take a second call: a confirmation, a revert, or a step that the first prepared (G2).
 
-use super::grading::{awaiting_trace, lost};
+use super::grading::lost;
 use super::operation::later;
 use super::*;
 
@@ -61,8 +61,8 @@ impl Pass<'_> {
     /// The pass goes on only if no follow-up is out, or the last one has just proved lost.
     fn await_follow_up(&mut self, operation: &mut Operation, reading: &Reading) -> Flow {
         if let Some(call) = operation.follow_up.take() {
-            if reading.began < call.lost_after {
-                return stop(awaiting_trace(operation, &call));
+            if !self.has_waited_out(&call, reading) {
+                return stop(self.awaiting_trace(operation, &call));
             }
             self.note_outcome(operation, &call, Outcome::Lost, Some(&lost(&call)));
         }

@@ -106,7 +106,7 @@ impl Pass<'_> {
         let Some(binding) = &mut self.record.binding else { return };
         binding.create_failed = made_it && outcome == Outcome::Failed;
         if !made_it {
-            (binding.id, binding.handle, binding.born) = (None, None, None);
+            (binding.id, binding.handle, binding.born, binding.visible_by) = (None, None, None, None);
             self.record.applied = None;
         }
     }

@@ -15,7 +15,7 @@ impl Pass<'_> {
     pub(super) fn delete(&mut self, reading: &Reading, deleted_at: Timestamp) -> Flow<Verdict> {
         let Found::Present(resource) = &reading.found else {
             // A create that may yet arrive keeps the object until its window has passed (G6).
-            self.await_what_is_being_made(reading)?;
+            self.await_call_on_its_way(reading)?;
             self.follow_call(reading)?;
             let deleted = self.record.operation.as_ref().is_some_and(|open| open.purpose == Purpose::Delete);
             self.end_operation(if deleted { Outcome::Done } else { Outcome::Cancelled }, None);
@@ -37,7 +37,7 @@ impl Pass<'_> {
                 return stop(problem);
             }
         }
-        self.await_what_is_being_made(reading)?;
+        self.await_call_on_its_way(reading)?;
         self.cancel_unless(Purpose::Delete);
         self.follow_call(reading)?;
         let start = || Operation::new(Purpose::Delete, "Delete", Impact::Destructive, self.situation.now);

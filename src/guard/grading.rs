@@ -10,7 +10,7 @@ impl Pass<'_> {
         let Some(operation) = self.record.operation.clone() else { return Flow::Continue(()) };
         let Some(call) = &operation.call else { return Flow::Continue(()) };
         // An idle resource may be one that the cloud has not started on yet.
-        let has_had_its_time = call.was_pending || reading.began >= call.lost_after;
+        let has_had_its_time = call.was_pending || self.has_waited_out(call, reading);
         let (outcome, message) = match (self.grade(&operation, call, reading), &reading.found) {
             (Grade::Done, _) => (Outcome::Done, None),
             (Grade::Failed(cause), _) => (Outcome::Failed, Some(cause)),
@@ -36,7 +36,7 @@ impl Pass<'_> {
                 // Asking for a deletion twice does no harm, and may be what it takes (G7).
                 (Outcome::Failed, Some(format!("it is overdue, and the cloud shows {}", resource.state)))
             }
-            _ if reading.began < call.lost_after => return stop(awaiting_trace(&operation, call)),
+            _ if !self.has_waited_out(call, reading) => return stop(self.awaiting_trace(&operation, call)),
             _ => (Outcome::Lost, Some(lost(call))),
         };
         let made_it = call.creates && matches!(reading.found, Found::Present(_)) && outcome != Outcome::Lost;
@@ -54,7 +54,7 @@ impl Pass<'_> {
             (Found::Absent, _) if call.creates => Grade::NoTrace,
             (Found::Absent, _) if operation.has_several_calls() => Grade::Done,
             // A resource may go before its successor shows.
-            (Found::Absent, _) if latest.succeeds && reading.began < latest.lost_after => Grade::Pending,
+            (Found::Absent, _) if latest.succeeds && !self.has_waited_out(latest, reading) => Grade::Pending,
             (Found::Absent, _) => Grade::Failed(format!("the {} has gone", self.situation.traits.noun)),
             (Found::Present(_), Some(request)) => request.clone(),
             (Found::Present(resource), _) if latest.has_shown => match &resource.health {
@@ -69,6 +69,16 @@ impl Pass<'_> {
             }
             (Found::Present(resource), _) => resource.grade.clone(),
         }
+    }
+
+    pub(super) fn awaiting_trace(&self, operation: &Operation, call: &Call) -> Problem {
+        let answer = match &call.error {
+            Some(error) => format!("got no clear answer ({error})"),
+            None if call.accepted => "was accepted".to_owned(),
+            None => "may have been sent".to_owned(),
+        };
+        let until = self.window_end(call).strftime("%H:%M:%S UTC");
+        operation.progress(&format!("{} {answer}; waiting until {until} for it to show", call.verb))
     }
 
     fn end_call(
@@ -104,16 +114,6 @@ fn pending(operation: &Operation, resource: &Resource, overdue: bool) -> Problem
             .push_str(", for longer than this should take; settle keeps watching and sends nothing");
     }
     problem
-}
-
-pub(super) fn awaiting_trace(operation: &Operation, call: &Call) -> Problem {
-    let answer = match &call.error {
-        Some(error) => format!("got no clear answer ({error})"),
-        None if call.accepted => "was accepted".to_owned(),
-        None => "may have been sent".to_owned(),
-    };
-    let until = call.lost_after.strftime("%H:%M:%S UTC");
-    operation.progress(&format!("{} {answer}; waiting until {until} for it to show", call.verb))
 }
 
 pub(super) fn lost(call: &Call) -> String {

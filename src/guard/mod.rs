@@ -5,6 +5,7 @@
 //! comments cite are set out in `docs/guard.md`.
 
 mod attempts;
+mod clocks;
 mod confirm;
 mod consent;
 mod converge;
@@ -62,8 +63,10 @@ impl<'a> Pass<'a> {
     }
 
     fn run(&mut self) -> Flow<Verdict> {
+        self.correct_future_times();
         self.honour_retry();
         let reading = self.trusted_reading()?;
+        self.doubt_early_absence(reading)?;
         if let Found::Present(resource) = &reading.found {
             self.bind(reading, resource)?;
         }

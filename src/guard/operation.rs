@@ -73,6 +73,7 @@ impl Pass<'_> {
             },
             creates: false,
             succeeds: matches!(step.effect, Effect::Succeeds { .. }),
+            removes: false,
             may_recreate: step.effect == Effect::ChangesOrMakes,
             sought: match &step.effect {
                 Effect::Succeeds { known } => self.sought(known),

@@ -1,5 +1,7 @@
 //! Whether a reading speaks of our resource at all: the right account (G6) and the right owner (G9).
 
+use jiff::Timestamp;
+
 use super::operation::later;
 use super::record::Binding;
 use super::*;
@@ -53,9 +55,7 @@ impl<'a> Pass<'a> {
             (true, true) if self.record.awaited().is_none() => self.fall_back(),
             _ => {}
         }
-        if first_sight {
-            self.note_arrival();
-        }
+        let visible_by = first_sight.then(|| self.note_arrival()).flatten();
         let earlier = self.record.binding.take().unwrap_or_default();
         // While it is being made, its date may still move.
         let born = resource.born.clone().filter(|_| !matches!(resource.health, Health::Busy));
@@ -66,6 +66,7 @@ impl<'a> Pass<'a> {
             id: Some(resource.id.clone()),
             handle: resource.handle.clone(),
             born: earlier.born.filter(|_| !is_new).or(born),
+            visible_by: visible_by.or(earlier.visible_by.filter(|_| !is_new)),
             predecessors: reading.predecessors.iter().map(|left| left.id.clone()).collect(),
             resources_seen: earlier.resources_seen.saturating_add(first_sight.into()),
             create_failed: !is_new && earlier.create_failed && !matches!(resource.health, Health::Usable),
@@ -77,13 +78,32 @@ impl<'a> Pass<'a> {
         Flow::Continue(())
     }
 
-    /// What the open call makes has shown, so a later absence needs no long wait.
-    fn note_arrival(&mut self) {
+    /// What the open call makes has shown, so a later absence needs no long wait. Returns when that wait ends.
+    fn note_arrival(&mut self) -> Option<Timestamp> {
         let visible_by = later(self.situation.now, self.situation.traits.create.visible_within);
         let open = self.record.operation.as_mut().and_then(|it| it.follow_up.as_mut().or(it.call.as_mut()));
-        if let Some(call) = open.filter(|call| call.makes_a_resource()) {
-            call.has_shown = true;
-            call.lost_after = call.lost_after.min(visible_by);
+        let call = open.filter(|call| call.makes_a_resource())?;
+        call.has_shown = true;
+        call.lost_after = call.lost_after.min(visible_by);
+        Some(visible_by)
+    }
+
+    /// One read may show a new resource and the next miss it. Nothing is released, graded or forgotten on that (G6).
+    pub(super) fn doubt_early_absence(&self, reading: &Reading) -> Flow {
+        let visible_by = self.record.binding.as_ref().and_then(|binding| binding.visible_by);
+        let has_consequences = match &reading.found {
+            Found::Absent => self.intent.deleted_at.is_some() || self.record.operation.is_some(),
+            Found::Present(other) => self.record.id() != Some(&other.id) && self.record.awaited().is_none(),
+        };
+        match visible_by.filter(|time| has_consequences && reading.began < *time) {
+            Some(time) => {
+                let noun = self.situation.traits.noun;
+                let message = format!(
+                    "the new {noun} does not show; waiting until {time:.0} to be sure that it has gone"
+                );
+                stop(Problem::new(Reason::CloudBusy, message))
+            }
+            None => Flow::Continue(()),
         }
     }
 

@@ -42,6 +42,9 @@ impl Pass<'_> {
                 call.lost_after = later(self.situation.now, call.lost_after.duration_since(latest_arrival));
                 call.accepted = true;
                 call.request_id.clone_from(&receipt.request_id);
+                if let Some(binding) = self.record.binding.as_mut().filter(|_| sent.removes) {
+                    binding.visible_by = None;
+                }
                 if let Some(id) = receipt.id.clone().filter(|_| sent.makes_a_resource()) {
                     // The cloud has named what it made. Giving up on that early means a twin or a leak.
                     let patience = self.situation.traits.create.visible_within.saturating_mul(10);

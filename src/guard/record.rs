@@ -113,6 +113,8 @@ pub struct Binding {
     pub handle: Option<String>,
     /// When the cloud made it, where an id can later name another resource.
     pub born: Option<String>,
+    /// Until this time a read may still miss the new resource, so that proves nothing.
+    pub visible_by: Option<Timestamp>,
     /// The object's owner mark when it took over a resource that keeps another for good.
     pub held_as: Option<String>,
     /// A Secret without which it cannot be reached, and which is therefore kept until it is gone.
@@ -196,6 +198,8 @@ pub struct Call {
     pub creates: bool,
     /// This call makes a successor, which has another id.
     pub succeeds: bool,
+    /// This call deletes the resource.
+    pub removes: bool,
     /// This call would make the resource anew if it arrived after a deletion.
     pub may_recreate: bool,
     /// How to recognise what it makes, should the answer be lost.

@@ -7,6 +7,8 @@ use super::{Difference, Mark, Pins, Place, Problem, Record, Step, Target, Window
 #[derive(Clone, Debug)]
 pub struct Situation {
     pub now: Timestamp,
+    /// Since when the clock has run without a jump, as far as this process knows.
+    pub clock_steady_since: Timestamp,
     pub timing: Timing,
     pub traits: Traits,
     pub intent: Intent,

@@ -36,14 +36,17 @@ impl Pass<'_> {
         }
     }
 
-    /// A call that could still make something has to be waited out before a deletion starts, or that would leak.
-    pub(super) fn await_what_is_being_made(&self, reading: &Reading) -> Flow {
+    /// A deletion waits for a call that could still make something, which would leak, or still arrive in a lane.
+    pub(super) fn await_call_on_its_way(&self, reading: &Reading) -> Flow {
         let (Some(operation), Some(call)) = (&self.record.operation, self.record.latest_call()) else {
             return Flow::Continue(());
         };
-        let is_on_its_way = (call.succeeds && !call.has_shown) || (call.may_recreate && !call.accepted);
-        if is_on_its_way && reading.began < call.lost_after {
-            return stop(grading::awaiting_trace(operation, call));
+        let has_arrived = call.accepted || call.has_shown || call.was_pending;
+        let is_on_its_way = (call.succeeds && !call.has_shown)
+            || (call.may_recreate && !call.accepted)
+            || (operation.lane.is_some() && operation.purpose != Purpose::Delete && !has_arrived);
+        if is_on_its_way && !self.has_waited_out(call, reading) {
+            return stop(self.awaiting_trace(operation, call));
         }
         Flow::Continue(())
     }

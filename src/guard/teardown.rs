@@ -17,7 +17,11 @@ impl Pass<'_> {
         let mut waits = Vec::new();
         for step in steps {
             match self.require_due(step) {
-                Ok(()) => return self.send(operation, step, &resource.id),
+                Ok(()) => {
+                    let call =
+                        Call { removes: resource.teardown.last() == Some(step), ..self.call_for(step) };
+                    return self.act(Operation { call: Some(call.clone()), ..operation }, call, &resource.id);
+                }
                 Err(problem) => waits.push(problem),
             }
         }

@@ -24,6 +24,7 @@ pub(super) struct Look<K: Kind> {
 
 pub(super) async fn observe<K: Kind>(fleet: &Fleet, managed: &Managed, freshness: Freshness) -> Observation {
     let situation = |observed, desired| Situation {
+        clock_steady_since: fleet.steadiness.since(),
         now: clock::now(),
         timing: fleet.settings.timing,
         traits: K::INFO.traits,

@@ -117,11 +117,7 @@ impl Args {
         Settings {
             poll_interval: self.poll_interval,
             timing: Timing { settle_for: signed(self.settle_for), call_timeout: signed(self.cloud_timeout) },
-            rules: Rules {
-                timeout: self.cloud_timeout,
-                allowed_hosts: self.allow_hosts,
-                paces: Default::default(),
-            },
+            rules: Rules::new(self.cloud_timeout, self.allow_hosts),
             tenure,
             scope: self.scope,
             holder,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use kube::Resource;
 use kube::runtime::controller::{self, Action, Controller};
 use tokio::time::Instant;
@@ -17,15 +17,27 @@ use crate::fleet::{Fleet, object_ref};
 use crate::metrics::METRICS;
 use crate::observe::{AnyCloud, AnyKind};
 use crate::reconcile::config::ConfigDriver;
-use crate::reconcile::{Driver, after_error, is_mere_race};
+use crate::reconcile::{Driver, Next, after_error, is_mere_race};
 
-/// Reconciles at once, per kind and watched namespace.
-const CONCURRENCY: u16 = 32;
+/// Reconciles at once, per kind and watched namespace. One config gets only a few of them: see `fleet/seats.rs`.
+const CONCURRENCY: u16 = 1024;
 
 #[derive(Clone)]
 pub enum Subject {
     Managed(Arc<dyn AnyKind>),
     Config(Arc<dyn AnyCloud>, ConfigKind),
+}
+
+impl Subject {
+    pub async fn reconcile(self, id: KindId, object: Arc<Object>, fleet: Arc<Fleet>) -> Next {
+        let began = Instant::now();
+        let outcome = match self {
+            Self::Managed(kind) => Driver { fleet, kind }.reconcile(&object).await,
+            Self::Config(cloud, kind) => ConfigDriver { fleet, cloud, kind }.reconcile(&object).await,
+        };
+        METRICS.reconciled(id, began.elapsed(), outcome.as_ref().is_err_and(|it| !is_mere_race(it)));
+        outcome.unwrap_or_else(|error| after_error(&error))
+    }
 }
 
 pub type Subjects = BTreeMap<KindId, Subject>;
@@ -61,17 +73,12 @@ async fn control(fleet: Arc<Fleet>, subject: Subject, feed: Feed) {
     feed.full.await;
     let reconcile = move |object: Arc<Object>, fleet: Arc<Fleet>| {
         let span = tracing::error_span!("reconcile", object = %Key::of(group, kind, object.meta()));
-        let subject = subject.clone();
-        let pass = async move {
-            let began = Instant::now();
-            let outcome = match subject {
-                Subject::Managed(kind) => Driver { fleet, kind }.reconcile(&object).await,
-                Subject::Config(cloud, kind) => ConfigDriver { fleet, cloud, kind }.reconcile(&object).await,
-            };
-            METRICS.reconciled(id, began.elapsed(), outcome.as_ref().is_err_and(|it| !is_mere_race(it)));
-            Ok::<Action, Infallible>(outcome.unwrap_or_else(|error| after_error(&error)))
-        };
-        pass.instrument(span)
+        subject.clone().reconcile(id, object, fleet).instrument(span).map(|next| {
+            Ok::<_, Infallible>(match next {
+                Next::After(delay) => Action::requeue(delay),
+                Next::OnChange => Action::await_change(),
+            })
+        })
     };
     // Every trigger comes through the queue, which the watches feed once their stores are up to date.
     Controller::for_stream_with(futures::stream::pending(), feed.store, api_resource(group, kind))

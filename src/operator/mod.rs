@@ -2,13 +2,13 @@
 
 mod args;
 mod census;
-mod cluster;
-mod controllers;
+pub mod cluster;
+pub mod controllers;
 mod election;
 mod logging;
 mod preflight;
 mod probes;
-mod watches;
+pub mod watches;
 
 use std::process::ExitCode;
 use std::sync::Arc;

@@ -103,7 +103,10 @@ impl ScopeStores {
             store.wait_until_ready().await.ok();
         }
         for ((group, kind), store) in self.objects.iter().filter(|(kind, _)| !fleet::is_config(*kind)) {
-            for object in store.state() {
+            let mut objects = store.state();
+            // Two leaders may have left two calls in one lane, and which of them holds it is not left to chance.
+            objects.sort_by(|a, b| a.meta().uid.cmp(&b.meta().uid));
+            for object in objects {
                 if let Ok(status) = parse::<Status>(&object.status) {
                     let key = Key::of(group, kind, object.meta());
                     fleet.ledger.enter(&key, &status.record);

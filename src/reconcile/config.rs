@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use kube::Resource;
-use kube::runtime::controller::Action;
 
 use super::report::write_status;
-use super::schedule::by_age;
+use super::schedule::{Next, by_age};
 use crate::api::{ConfigKind, ConfigStatus, Key, Object, parse};
 use crate::clock;
 use crate::fleet::Fleet;
@@ -21,7 +20,7 @@ pub struct ConfigDriver {
 }
 
 impl ConfigDriver {
-    pub async fn reconcile(&self, config: &Object) -> kube::Result<Action> {
+    pub async fn reconcile(&self, config: &Object) -> kube::Result<Next> {
         let key = Key::of(self.cloud.group(), self.kind.name(), config.meta());
         let earlier: ConfigStatus = parse(&config.status).unwrap_or_default();
         let account = self.cloud.log_in(&self.fleet, &key).await;
@@ -30,7 +29,7 @@ impl ConfigDriver {
         let is_shared = key.namespace.is_none() && !self.fleet.settings.namespaces.is_empty();
         let is_forbidden = account.as_ref().is_err_and(|problem| problem.reason == Reason::Forbidden);
         if is_shared && is_forbidden && earlier.observed_generation == config.generation() {
-            return Ok(Action::requeue(poll_interval));
+            return Ok(Next::After(poll_interval));
         }
         let verdict = match &account {
             _ if config.deleted_at().is_some() => self.blockers(&key).into(),
@@ -43,7 +42,7 @@ impl ConfigDriver {
         if status != earlier {
             write_status(&self.fleet, &key, config, &status).await?;
         }
-        Ok(Action::requeue(match (verdict, status.conditions.last_transition()) {
+        Ok(Next::After(match (verdict, status.conditions.last_transition()) {
             (Verdict::Wait(_), Some(since)) => by_age(clock::since(since), poll_interval),
             _ => poll_interval,
         }))

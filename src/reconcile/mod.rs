@@ -9,7 +9,6 @@ mod schedule;
 use std::sync::Arc;
 
 use kube::Resource;
-use kube::runtime::controller::Action;
 
 use crate::api::{FINALIZER, Key, Object, Status};
 use crate::clock;
@@ -18,7 +17,7 @@ use crate::gate::Permit;
 use crate::guard::{self, Answer, Call, Decision, Observed, Reason, Verdict};
 use crate::observe::{AnyKind, Freshness, Managed, Observation};
 
-pub use schedule::{LOST_BINDING, after_error, is_mere_race};
+pub use schedule::{LOST_BINDING, Next, after_error, is_mere_race};
 
 pub struct Driver {
     pub fleet: Arc<Fleet>,
@@ -26,9 +25,26 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub async fn reconcile(&self, cached: &Object) -> kube::Result<Action> {
-        if let Some(action) = self.confirm_rest(cached).await {
-            return Ok(action);
+    pub async fn reconcile(&self, cached: &Object) -> kube::Result<Next> {
+        let key = self.key_of(cached);
+        let config = cached.config_ref.key(key.group, key.namespace());
+        let Some(_seat) = self.fleet.take_seat(config, &key) else { return Ok(self.next_poll()) };
+        let outcome = Box::pin(self.pass(cached)).await;
+        // If the object went meanwhile, no later pass would give back a lane or a slot that this one has claimed.
+        if self.fleet.cached(&key).is_none() {
+            self.fleet.forget(&key);
+        }
+        outcome
+    }
+
+    fn key_of(&self, object: &Object) -> Key {
+        let (group, kind) = self.kind.id();
+        Key::of(group, kind, object.meta())
+    }
+
+    async fn pass(&self, cached: &Object) -> kube::Result<Next> {
+        if let Some(next) = self.confirm_rest(cached).await {
+            return Ok(next);
         }
         let Some(mut managed) = self.load(cached).await? else { return Ok(self.next_poll()) };
         let mut observation = self.observe(&managed, Freshness::Live).await;
@@ -40,7 +56,7 @@ impl Driver {
         if decision.verdict == Verdict::Release {
             self.fleet.set_finalizer(&managed.key, managed.object.meta(), FINALIZER, false).await?;
             self.announce(&managed, decision.notes);
-            return Ok(Action::await_change());
+            return Ok(Next::OnChange);
         }
         self.fit_finalizer(&mut managed, &decision).await?;
 
@@ -55,12 +71,12 @@ impl Driver {
             return Ok(self.next_look(&managed.status, &decision.verdict, &observation.situation));
         };
         self.send(managed, observation, call).await?;
-        Ok(Action::requeue(schedule::AFTER_CALL))
+        Ok(Next::After(schedule::AFTER_CALL))
     }
 
     /// The cheap path of an object at rest. The shared listing may be a poll old, so all that it can do is
     /// agree with the status; anything else is left to a live read.
-    async fn confirm_rest(&self, cached: &Object) -> Option<Action> {
+    async fn confirm_rest(&self, cached: &Object) -> Option<Next> {
         let managed = Managed::new(self.kind.id(), cached.clone(), &self.fleet.settings).ok()?;
         if !is_at_rest(&managed) {
             return None;
@@ -77,8 +93,7 @@ impl Driver {
 
     /// The object as it is now: the cache may not have our own last write yet.
     async fn load(&self, cached: &Object) -> kube::Result<Option<Managed>> {
-        let (group, kind) = self.kind.id();
-        let key = Key::of(group, kind, cached.meta());
+        let key = self.key_of(cached);
         let Some(object) = self.fleet.api(&key).get_opt(&key.name).await? else { return Ok(None) };
         if object.deleted_at().is_some() && !object.has_finalizer() {
             return Ok(None);

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use kube::runtime::controller::Action;
-
 use super::Driver;
 use crate::api::Status;
 use crate::clock;
-use crate::guard::{Observed, Reason, Situation, Timing, Verdict};
+use crate::guard::{Call, Observed, Reason, Situation, Verdict};
 
 pub(super) const AFTER_CALL: Duration = Duration::from_millis(250);
 /// For a wait that a wake-up ends, unless what it waits for has no object.
@@ -17,12 +15,19 @@ const QUICKEST: Duration = Duration::from_millis(500);
 pub const LOST_BINDING: &str = "A namespace that is deleted takes its RoleBindings along; if objects are left in it, bind \
                                 settle's ClusterRole for objects with a ClusterRoleBinding until they have gone";
 
+#[derive(Clone, Copy)]
+pub enum Next {
+    /// Or sooner, on a change.
+    After(Duration),
+    OnChange,
+}
+
 impl Driver {
-    pub(super) fn next_poll(&self) -> Action {
-        Action::requeue(self.fleet.settings.poll_interval)
+    pub(super) fn next_poll(&self) -> Next {
+        Next::After(self.fleet.settings.poll_interval)
     }
 
-    pub(super) fn next_look(&self, status: &Status, verdict: &Verdict, situation: &Situation) -> Action {
+    pub(super) fn next_look(&self, status: &Status, verdict: &Verdict, situation: &Situation) -> Next {
         let poll_interval = self.fleet.settings.poll_interval;
         // Counting from the reading makes all who share a listing come back together for the next.
         let poll = match &situation.observed {
@@ -46,7 +51,7 @@ impl Driver {
             _ => poll,
         };
         // The margin keeps a timer that fires a moment early from costing a pass.
-        Action::requeue(delay + Duration::from_millis(20))
+        Next::After(delay + Duration::from_millis(20))
     }
 }
 
@@ -56,9 +61,7 @@ pub(super) fn by_age(age: Duration, longest: Duration) -> Duration {
 }
 
 fn waiting_for(status: &Status) -> Duration {
-    let operation = status.record.operation.as_ref();
-    let call = operation.and_then(|operation| operation.follow_up.as_ref().or(operation.call.as_ref()));
-    let sent = call.and_then(|call| call.send_by.checked_sub(Timing::SEND_WITHIN).ok());
+    let sent = status.record.latest_call().map(Call::recorded_at);
     sent.or(status.conditions.last_transition()).map_or(Duration::ZERO, clock::since)
 }
 
@@ -68,9 +71,9 @@ pub fn is_mere_race(error: &kube::Error) -> bool {
 }
 
 /// Only Kubernetes can fail a reconcile.
-pub fn after_error(error: &kube::Error) -> Action {
+pub fn after_error(error: &kube::Error) -> Next {
     if is_mere_race(error) {
-        return Action::requeue(AFTER_CALL);
+        return Next::After(AFTER_CALL);
     }
     match error {
         kube::Error::Api(status) if status.is_forbidden() => {
@@ -78,5 +81,5 @@ pub fn after_error(error: &kube::Error) -> Action {
         }
         _ => tracing::warn!(%error, "a call to Kubernetes failed; trying again"),
     }
-    Action::requeue(Duration::from_secs(5))
+    Next::After(Duration::from_secs(5))
 }

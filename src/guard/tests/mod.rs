@@ -27,6 +27,7 @@ fn our_mark() -> Mark {
 
 struct Scene {
     now: Timestamp,
+    clock_steady_since: Timestamp,
     intent: Intent,
     record: Record,
     /// The spec's value of the field `size`, and the cloud's.
@@ -70,6 +71,7 @@ impl Scene {
         };
         Self {
             now: Timestamp::UNIX_EPOCH,
+            clock_steady_since: Timestamp::UNIX_EPOCH,
             intent,
             record: Record::default(),
             wanted: "small",
@@ -171,6 +173,7 @@ impl Scene {
         let half_a_minute = SignedDuration::from_secs(30);
         Situation {
             now: self.now,
+            clock_steady_since: self.clock_steady_since,
             timing: Timing { settle_for: half_a_minute, call_timeout: half_a_minute },
             traits: Traits { noun: "thing", data: Some("everything"), create: WINDOWS },
             intent: self.intent.clone(),

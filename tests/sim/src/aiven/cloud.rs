@@ -1,6 +1,8 @@
 //! The whole cloud's state, and the passing of time.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::flink::Application;
 use super::integrations::Integration;

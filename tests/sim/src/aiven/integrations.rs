@@ -1,6 +1,6 @@
 //! Integrations between two services of the project. There are no external endpoints.
 
-use std::time::Instant;
+use tokio::time::Instant;
 
 use serde_json::{Map, Value, json};
 

@@ -20,6 +20,9 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
+use axum::body::Bytes;
+use axum::http::Request;
+use axum::response::Response;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::net::TcpListener;
@@ -42,26 +45,28 @@ pub struct Simulator {
     cloud: Arc<Mutex<Cloud>>,
     journal: Arc<Journal>,
     url: String,
-    _serving: Serving,
+    _serving: Option<Serving>,
 }
 
 impl Simulator {
     pub async fn start(settings: Settings) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let url = format!("http://{}", listener.local_addr()?);
-        let cloud = Arc::new(Mutex::new(Cloud::seeded(settings)));
-        let journal = Arc::new(Journal::new("aiven")?);
-        let (shared_cloud, shared_journal) = (cloud.clone(), journal.clone());
+        let simulator = Self::without_a_port(settings, format!("http://{}", listener.local_addr()?))?;
+        let (cloud, journal) = (simulator.cloud.clone(), simulator.journal.clone());
         let serving = serve(listener, None, move |request| {
-            // Recording under the lock keeps the journal in the order in which the calls took effect.
-            let mut cloud = shared_cloud.lock();
-            cloud.catch_up();
-            let exchange = routes::answer_http(&mut cloud, &request);
-            let response = wire::response(exchange.status, &exchange.reply);
-            shared_journal.record(exchange);
-            std::future::ready(Some(response))
+            std::future::ready(Some(answer(&mut cloud.lock(), &journal, &request)))
         });
-        Ok(Self { cloud, journal, url, _serving: serving })
+        Ok(Self { _serving: Some(serving), ..simulator })
+    }
+
+    /// For a caller in this process, who uses [`Self::answer`].
+    pub fn without_a_port(settings: Settings, url: String) -> io::Result<Self> {
+        let cloud = Arc::new(Mutex::new(Cloud::seeded(settings)));
+        Ok(Self { cloud, journal: Arc::new(Journal::new("aiven")?), url, _serving: None })
+    }
+
+    pub fn answer(&self, request: &Request<Bytes>) -> Response {
+        answer(&mut self.cloud.lock(), &self.journal, request)
     }
 
     /// The origin; the API is under `/v1`.
@@ -119,4 +124,13 @@ impl Simulator {
         cloud.catch_up();
         cloud
     }
+}
+
+/// Recording under the cloud's lock keeps the journal in the order in which the calls took effect.
+fn answer(cloud: &mut Cloud, journal: &Journal, request: &Request<Bytes>) -> Response {
+    cloud.catch_up();
+    let exchange = routes::answer_http(cloud, request);
+    let response = wire::response(exchange.status, &exchange.reply);
+    journal.record(exchange);
+    response
 }

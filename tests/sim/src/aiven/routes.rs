@@ -154,7 +154,7 @@ pub fn answer_http(cloud: &mut Cloud, request: &http::Request<Bytes>) -> Exchang
         status,
         reply,
         error,
-        at: cloud.clock.now,
+        at: cloud.clock.now.into_std(),
     }
 }
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 /// Whom the token belongs to.
@@ -76,13 +75,13 @@ pub fn without_nulls(mut object: Value) -> Value {
 }
 
 pub fn new_id() -> String {
-    uuid::Uuid::new_v4().to_string()
+    crate::host::uuid().to_string()
 }
 
 pub fn new_hex_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
+    crate::host::uuid().simple().to_string()
 }
 
 pub fn timestamp() -> String {
-    format!("{:.0}", Timestamp::now())
+    format!("{:.0}", crate::host::date())
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use uuid::Uuid;
 
 use super::refusal::Refusal;
 use super::seed::{ACCESS_KEY, ACCOUNT, OTHER_ACCESS_KEY, OTHER_ACCOUNT};
@@ -46,7 +45,7 @@ impl Keys {
 
     /// Returns a temporary access key and its session token.
     pub fn issue(&mut self, identity: Identity, expires: Timestamp) -> (String, String) {
-        let (id, token) = (format!("SIMULATEDSESSION{:04}", self.0.len()), Uuid::new_v4().to_string());
+        let (id, token) = (format!("SIMULATEDSESSION{:04}", self.0.len()), crate::host::uuid().to_string());
         self.0.insert(id.clone(), Key { identity, session_token: Some(token.clone()), expires });
         (id, token)
     }
@@ -62,7 +61,7 @@ impl Keys {
         };
         let key = self.0.get(id).filter(|key| key.session_token.as_deref() == claim.session_token);
         let key = key.ok_or(Denial::UnknownKey)?;
-        if key.expires <= Timestamp::now() {
+        if key.expires <= crate::host::date() {
             return Err(Denial::Expired);
         }
         if signed_for != service || region.is_empty() {

@@ -1,12 +1,11 @@
 //! The way from an HTTP request to its service, and back through the journal.
 
-use std::time::Instant;
+use tokio::time::Instant;
 
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderValue, Method, Request, StatusCode, header};
 use axum::response::Response;
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::auth::{Claim, Denial};
 use super::cloud::Cloud;
@@ -38,7 +37,7 @@ pub fn answer(cloud: &mut Cloud, journal: &Journal, request: &Request<Bytes>) ->
     };
 
     let (status, reply) = status_and_body(&answer);
-    let request_id = Uuid::new_v4().to_string();
+    let request_id = crate::host::uuid().to_string();
     let response = if speaks_sts {
         respond(status, "text/xml", sts::document(&operation, &answer, &request_id), &request_id)
     } else {
@@ -54,7 +53,7 @@ pub fn answer(cloud: &mut Cloud, journal: &Journal, request: &Request<Bytes>) ->
         status,
         error: answer.map_or_else(|refusal| Some(refusal.to_string()), |reply| failed_items(&reply)),
         reply,
-        at: Instant::now(),
+        at: Instant::now().into_std(),
     });
     response
 }

@@ -26,6 +26,9 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Bytes;
+use axum::http::Request;
+use axum::response::Response;
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
@@ -91,20 +94,28 @@ pub struct Simulator {
     url: String,
     cloud: Arc<Mutex<Cloud>>,
     journal: Arc<Journal>,
-    _serving: Serving,
+    _serving: Option<Serving>,
 }
 
 impl Simulator {
     pub async fn start(settings: Settings) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let url = format!("http://{}", listener.local_addr()?);
-        let (cloud, journal) = (Arc::new(Mutex::new(Cloud::new(settings))), Arc::new(Journal::new("aws")?));
-        let shared = (cloud.clone(), journal.clone());
+        let simulator = Self::without_a_port(settings, format!("http://{}", listener.local_addr()?))?;
+        let (cloud, journal) = (simulator.cloud.clone(), simulator.journal.clone());
         let serving = serve(listener, None, move |request| {
-            let (cloud, journal) = &shared;
-            std::future::ready(Some(gateway::answer(&mut cloud.lock(), journal, &request)))
+            std::future::ready(Some(gateway::answer(&mut cloud.lock(), &journal, &request)))
         });
-        Ok(Self { url, cloud, journal, _serving: serving })
+        Ok(Self { _serving: Some(serving), ..simulator })
+    }
+
+    /// For a caller in this process, who uses [`Self::answer`].
+    pub fn without_a_port(settings: Settings, url: String) -> io::Result<Self> {
+        let (cloud, journal) = (Arc::new(Mutex::new(Cloud::new(settings))), Arc::new(Journal::new("aws")?));
+        Ok(Self { url, cloud, journal, _serving: None })
+    }
+
+    pub fn answer(&self, request: &Request<Bytes>) -> Response {
+        gateway::answer(&mut self.cloud.lock(), &self.journal, request)
     }
 
     /// The endpoint of both services.

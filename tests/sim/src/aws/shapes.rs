@@ -6,7 +6,6 @@ use regex::Regex;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::refusal::Refusal;
 
@@ -31,7 +30,7 @@ pub fn drop_nulls(value: &mut Value) {
 }
 
 pub fn new_id(prefix: &str) -> String {
-    format!("{prefix}-{:.9}", Uuid::new_v4().simple().to_string())
+    format!("{prefix}-{:.9}", crate::host::uuid().simple().to_string())
 }
 
 macro_rules! strings_that_match {

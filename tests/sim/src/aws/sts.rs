@@ -1,6 +1,6 @@
 //! The three STS calls, in the query protocol: a form in, XML out.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
@@ -59,7 +59,7 @@ fn assume_role(keys: &mut Keys, action: &str, session: &str, form: &Value) -> An
     let arn = format!("arn:aws:sts::{ACCOUNT}:assumed-role/settle/{session}");
     let user_id = format!("SIMULATEDROLE:{session}");
     let user = json!({"Arn": arn, "AssumedRoleId": user_id});
-    let expires = Timestamp::now() + SignedDuration::from_secs(seconds);
+    let expires = crate::host::date() + SignedDuration::from_secs(seconds);
     let (key, token) = keys.issue(Identity { account: ACCOUNT, arn, user_id }, expires);
     Ok(json!({
         "AssumedRoleUser": user,

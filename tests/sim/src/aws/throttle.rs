@@ -1,6 +1,6 @@
 //! The budget that all WorkSpaces calls of one account and region share.
 
-use std::time::Instant;
+use tokio::time::Instant;
 
 use super::refusal::Refusal;
 

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Add;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd, Eq, Ord)]
 pub struct Moment(Duration);

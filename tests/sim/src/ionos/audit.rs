@@ -50,9 +50,9 @@ impl Audit {
 
 /// IONOS's dates have no fractions.
 pub fn this_second() -> Timestamp {
-    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+    Timestamp::from_second(crate::host::date().as_second()).unwrap_or_default()
 }
 
 fn new_etag() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
+    crate::host::uuid().simple().to_string()
 }

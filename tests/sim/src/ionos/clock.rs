@@ -1,6 +1,8 @@
 //! The time that ends transitional states. Dates in replies come from the system's clock instead.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 /// A reading of the clock.
 pub type Moment = Duration;

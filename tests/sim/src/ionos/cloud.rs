@@ -1,6 +1,6 @@
 //! One contract's state, and the way from an HTTP request to its handler and into the journal.
 
-use std::time::Instant;
+use tokio::time::Instant;
 
 use axum::body::Bytes;
 use axum::http;
@@ -77,7 +77,7 @@ impl Cloud {
             status: reply.status,
             reply: reply.body.clone(),
             error: reply.error.clone(),
-            at: Instant::now(),
+            at: Instant::now().into_std(),
         });
         reply.into_response(request.api)
     }

@@ -29,6 +29,9 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Bytes;
+use axum::http::Request;
+use axum::response::Response;
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
@@ -75,23 +78,31 @@ pub struct Simulator {
     cloud: Arc<Mutex<Cloud>>,
     journal: Arc<Journal>,
     origin: String,
-    _serving: Serving,
+    _serving: Option<Serving>,
 }
 
 impl Simulator {
     pub async fn start(settings: Settings) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let origin = format!("http://{}", listener.local_addr()?);
-        let cloud = Arc::new(Mutex::new(Cloud::new(settings, origin.clone(), CONTRACT)));
-        let journal = Arc::new(Journal::new("ionos")?);
-        let shared = (cloud.clone(), journal.clone());
+        let simulator = Self::without_a_port(settings, format!("http://{}", listener.local_addr()?))?;
+        let shared = (simulator.cloud.clone(), simulator.journal.clone());
         let serving = serve(listener, None, move |request| {
             let (cloud, journal) = shared.clone();
             // Catching up may run psql, which must not stall the caller's runtime.
             let answer = tokio::task::spawn_blocking(move || cloud.lock().answer(request, &journal));
             async move { answer.await.ok() }
         });
-        Ok(Self { cloud, journal, origin, _serving: serving })
+        Ok(Self { _serving: Some(serving), ..simulator })
+    }
+
+    /// For a caller in this process, who uses [`Self::answer`].
+    pub fn without_a_port(settings: Settings, origin: String) -> io::Result<Self> {
+        let cloud = Arc::new(Mutex::new(Cloud::new(settings, origin.clone(), CONTRACT)));
+        Ok(Self { cloud, journal: Arc::new(Journal::new("ionos")?), origin, _serving: None })
+    }
+
+    pub fn answer(&self, request: Request<Bytes>) -> Response {
+        self.cloud.lock().answer(request, &self.journal)
     }
 
     /// The origin, without a path.

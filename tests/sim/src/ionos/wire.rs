@@ -148,7 +148,7 @@ pub fn ensure(holds: bool, field: &str, problem: impl Display) -> Outcome<()> {
 }
 
 pub fn new_id() -> String {
-    uuid::Uuid::new_v4().to_string()
+    crate::host::uuid().to_string()
 }
 
 /// A JSON string, or the empty one.

@@ -1,6 +1,6 @@
 //! The volumes that Nova makes for its servers.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -11,7 +11,7 @@ pub const VOLUME_TYPES: [&str; 2] = ["__DEFAULT__", "Standard"];
 
 #[derive(Default)]
 pub struct Cinder {
-    pub volumes: HashMap<String, Volume>,
+    pub volumes: BTreeMap<String, Volume>,
 }
 
 pub struct Volume {

@@ -1,6 +1,6 @@
 //! The whole cloud's state, and the way from a request to its service.
 
-use std::time::Instant;
+use tokio::time::Instant;
 
 use axum::body::Bytes;
 use axum::http;
@@ -28,7 +28,7 @@ pub struct Cloud {
 
 impl Cloud {
     pub fn new(settings: Settings, origin: String) -> Self {
-        let now = Timestamp::now();
+        let now = crate::host::date();
         Self {
             settings,
             origin,

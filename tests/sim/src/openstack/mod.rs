@@ -22,6 +22,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Bytes;
+use axum::http::Request;
+use axum::response::Response;
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
@@ -64,7 +67,7 @@ impl Default for Settings {
 /// Stops when dropped.
 pub struct Simulator {
     cloud: Arc<Mutex<Cloud>>,
-    _serving: Serving,
+    _serving: Option<Serving>,
 }
 
 impl Simulator {
@@ -73,18 +76,22 @@ impl Simulator {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, "the simulator serves loopback only"));
         }
         let listener = TcpListener::bind(settings.listen).await?;
-        let cloud = Arc::new(Mutex::new(Cloud::new(settings, format!("http://{}", listener.local_addr()?))));
-        let shared = cloud.clone();
+        let simulator = Self::without_a_port(settings, format!("http://{}", listener.local_addr()?));
+        let cloud = simulator.cloud.clone();
         let serving = serve(listener, None, move |request| {
-            let reply = shared.lock().answer(request);
-            async move {
-                if !reply.blocks_for.is_zero() {
-                    tokio::time::sleep(reply.blocks_for).await;
-                }
-                Some(reply.into_response())
-            }
+            let cloud = cloud.clone();
+            async move { Some(answer(&cloud, request).await) }
         });
-        Ok(Self { cloud, _serving: serving })
+        Ok(Self { _serving: Some(serving), ..simulator })
+    }
+
+    /// For a caller in this process, who uses [`Self::answer`].
+    pub fn without_a_port(settings: Settings, origin: String) -> Self {
+        Self { cloud: Arc::new(Mutex::new(Cloud::new(settings, origin))), _serving: None }
+    }
+
+    pub async fn answer(&self, request: Request<Bytes>) -> Response {
+        answer(&self.cloud, request).await
     }
 
     /// Holds the clouds `lab`, `lab-admin` and `lab-appcred`.
@@ -105,4 +112,12 @@ impl Simulator {
     pub fn revoke_tokens(&self) {
         self.cloud.lock().keystone.revoke_tokens();
     }
+}
+
+async fn answer(cloud: &Mutex<Cloud>, request: Request<Bytes>) -> Response {
+    let reply = cloud.lock().answer(request);
+    if !reply.blocks_for.is_zero() {
+        tokio::time::sleep(reply.blocks_for).await;
+    }
+    reply.into_response()
 }

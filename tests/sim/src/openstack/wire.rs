@@ -191,11 +191,11 @@ impl Refusal {
 }
 
 pub fn new_id() -> String {
-    uuid::Uuid::new_v4().to_string()
+    crate::host::uuid().to_string()
 }
 
 pub fn new_secret() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
+    crate::host::uuid().simple().to_string()
 }
 
 pub fn new_request_id() -> String {

@@ -10,6 +10,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Instant;
 
+use axum::body::Bytes;
+use axum::http::Request;
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -44,6 +46,19 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn of(request: &Request<Bytes>) -> Self {
+        Self {
+            method: request.method().to_string(),
+            path: request.uri().path().to_owned(),
+            query: request.uri().query().unwrap_or_default().to_owned(),
+            target: aws_operation(request),
+            body: serde_json::from_slice(request.body()).unwrap_or_default(),
+            at: Instant::now(),
+            forwarded: false,
+            status: None,
+        }
+    }
+
     pub fn is_login(&self) -> bool {
         self.method == "POST" && self.path.ends_with("/auth/tokens")
     }
@@ -62,6 +77,17 @@ impl Call {
         let is_action = self.method == "POST" && self.path.ends_with("/action");
         self.body.as_object().filter(|_| is_action)?.keys().next().map(String::as_str)
     }
+}
+
+/// The JSON protocol names it in a header, after the service; STS names it in a form.
+fn aws_operation(request: &Request<Bytes>) -> Option<String> {
+    let header = |name: &str| request.headers().get(name)?.to_str().ok();
+    if let Some(target) = header("x-amz-target") {
+        return target.rsplit('.').next().map(str::to_owned);
+    }
+    header("content-type").filter(|it| it.starts_with("application/x-www-form-urlencoded"))?;
+    let form = str::from_utf8(request.body()).ok()?;
+    form.split('&').find_map(|field| field.strip_prefix("Action=")).map(str::to_owned)
 }
 
 /// Stops when dropped.

@@ -44,16 +44,8 @@ impl Relay {
     pub async fn handle(&self, request: Request<Bytes>) -> Option<Response> {
         let uri = request.uri().clone();
         let route = self.routes.resolve(uri.path());
-        let call = Call {
-            method: request.method().to_string(),
-            path: route.as_ref().map_or(uri.path(), |(_, path)| path).to_owned(),
-            query: uri.query().unwrap_or_default().to_owned(),
-            target: aws_operation(&request),
-            body: serde_json::from_slice(request.body()).unwrap_or_default(),
-            at: Instant::now(),
-            forwarded: false,
-            status: None,
-        };
+        let path = route.as_ref().map_or(uri.path(), |(_, path)| path).to_owned();
+        let call = Call { path, ..Call::of(&request) };
         let index = {
             let mut calls = self.calls.lock();
             calls.push(call.clone());
@@ -142,17 +134,6 @@ impl Relay {
         (*reply.status_mut(), *reply.headers_mut()) = (status, headers);
         Some(reply)
     }
-}
-
-/// The JSON protocol names it in a header, after the service; STS names it in a form.
-fn aws_operation(request: &Request<Bytes>) -> Option<String> {
-    let header = |name: &str| request.headers().get(name)?.to_str().ok();
-    if let Some(target) = header("x-amz-target") {
-        return target.rsplit('.').next().map(str::to_owned);
-    }
-    header("content-type").filter(|it| it.starts_with("application/x-www-form-urlencoded"))?;
-    let form = str::from_utf8(request.body()).ok()?;
-    form.split('&').find_map(|field| field.strip_prefix("Action=")).map(str::to_owned)
 }
 
 /// Drops the headers that describe one hop, or a body that may be rewritten.

@@ -1,7 +1,7 @@
 //! One deployment, and how it moves.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use tokio::time::Instant;
 
 use serde_json::{Value, json};
 

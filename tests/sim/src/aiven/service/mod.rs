@@ -8,7 +8,7 @@ pub mod user_config;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
+use tokio::time::Instant;
 
 use serde_json::{Map, Value};
 

@@ -14,7 +14,7 @@ mod server;
 mod servers;
 mod view;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ pub struct Nova {
     flavors: Flavors,
     keypairs: Keypairs,
     /// Deleted servers stay, for their action logs and as markers.
-    servers: HashMap<String, Server>,
+    servers: BTreeMap<String, Server>,
     /// The ids of the servers that exist, by serial number.
     existing: BTreeMap<usize, String>,
     jobs: Jobs,
@@ -41,7 +41,7 @@ impl Nova {
         Self {
             flavors: Flavors::seeded(),
             keypairs: Keypairs::default(),
-            servers: HashMap::new(),
+            servers: BTreeMap::new(),
             existing: BTreeMap::new(),
             jobs: Jobs::default(),
         }

@@ -1,0 +1,220 @@
+//! One seeded history: users and faults at random, then calm, in which everything has to settle and fall silent.
+//! The same again while everything is deleted.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::estate::{Entry, assert_clouds_match, members};
+use crate::api::annotation;
+use crate::checks::rig::*;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Tally {
+    pub calls: usize,
+    pub writes: usize,
+    pub mishaps: usize,
+    pub crashes: usize,
+    pub fingerprint: u64,
+}
+
+pub fn play(seed: u64) -> Tally {
+    let mut chance = Rng::with_seed(!seed);
+    simulate(seed, settings(&mut chance), async |rig| {
+        let mut history = History { rig, chance };
+        members().for_each(|(name, entry)| entry.apply(history.rig, name));
+        if history.chance.bool() {
+            history.rig.until_all_ready().await;
+        }
+        history.storm(History::use_the_estate).await;
+        history.settle().await;
+        history.storm(History::delete_something).await;
+        history.clear_away().await;
+        let evidence = &history.rig.lock().evidence;
+        Tally {
+            calls: evidence.calls.len(),
+            writes: evidence.accepted.len(),
+            mishaps: evidence.mishaps,
+            crashes: evidence.crashes,
+            fingerprint: evidence.fingerprint(),
+        }
+    })
+}
+
+/// Each history meets clouds of another speed, and another reading of what their vendors leave open.
+fn settings(chance: &mut Rng) -> Settings {
+    let mut settings = Settings::paced(Duration::from_millis(chance.u64(100..4000)));
+    settings.openstack.confirm_window = chance.bool().then(|| Duration::from_secs(chance.u64(..30)));
+    settings.openstack.page_size = chance.usize(1..5);
+    settings.openstack.token_ttl = Duration::from_secs(chance.u64(120..3600));
+    settings.aiven.runs_duplicate_jobs = chance.bool();
+    settings.aiven.allows_duplicates = chance.bool();
+    settings.aiven.rare_lags = chance.bool();
+    settings.ionos.hide_queued_creates = chance.bool();
+    settings.ionos.failed_calls_take_effect = chance.bool();
+    settings.aws.shows_value_early = chance.bool();
+    settings.aws.tags_follow_migration = chance.bool();
+    settings.aws.tags_while_pending = chance.bool();
+    settings
+}
+
+struct History<'a> {
+    rig: &'a mut Rig,
+    chance: Rng,
+}
+
+impl History<'_> {
+    fn pick(&mut self) -> (&'static str, &'static Entry) {
+        self.chance.choice(Vec::from_iter(members())).unwrap()
+    }
+
+    async fn storm(&mut self, act: impl AsyncFn(&mut Self)) {
+        self.rig.lock().weather.roughness = [0.05, 0.2, 0.5][self.chance.usize(..3)];
+        for _ in 0..self.chance.usize(10..50) {
+            if self.chance.u8(..5) == 0 {
+                self.change_the_weather();
+            } else {
+                act(self).await;
+            }
+            self.rig.run_for(Duration::from_millis(self.chance.u64(1..12_000))).await;
+        }
+        self.rig.lock().weather.roughness = 0.0;
+        self.end_outages();
+        self.rig.tell("the faults are over");
+    }
+
+    fn change_the_weather(&mut self) {
+        let cloud = host(CLOUDS[self.chance.usize(..CLOUDS.len())]);
+        match self.chance.u8(..12) {
+            0 => self.rig.kill(),
+            1 => self.rig.set_second_leader(true),
+            2 => self.rig.set_skew(SignedDuration::from_secs(self.chance.i64(-7200..7200))),
+            3 => self.rig.lock().weather.watch_lag = Duration::from_secs(self.chance.u64(..20)),
+            4 => self.rig.lock().store.compact(),
+            5 => {
+                let mut state = self.rig.lock();
+                state.weather.api_server_is_down = true;
+                state.store.compact();
+            }
+            6 => _ = self.rig.lock().weather.outages.insert(cloud, Mishap::Hang),
+            7 => _ = self.rig.lock().weather.outages.insert(cloud, Mishap::Unreachable),
+            8 => self.rig.world.clouds.openstack.revoke_tokens(),
+            _ => self.end_outages(),
+        }
+    }
+
+    fn end_outages(&mut self) {
+        self.rig.set_second_leader(false);
+        self.rig.set_skew(SignedDuration::ZERO);
+        let weather = &mut self.rig.lock().weather;
+        (weather.api_server_is_down, weather.watch_lag) = (false, Duration::ZERO);
+        weather.outages.clear();
+    }
+
+    async fn use_the_estate(&mut self) {
+        let (name, entry) = self.pick();
+        let Some(object) = self.rig.get(name) else { return entry.apply(self.rig, name) };
+        match self.chance.u8(..20) {
+            0 => self.delete_with_dependants(name),
+            1 if entry.has_mark && self.has_long_been_at_rest(&object) => {
+                self.rig.patch(name, &json!({"status": null}))
+            }
+            2 => self.rig.patch(name, &json!({"spec": {"replacePolicy": "Auto"}})),
+            3..=6 => self.rig.objects().iter().for_each(|object| self.do_as_asked(object)),
+            7..=10 => {
+                if let Some(request) = self.chance.choice(&entry.meddling) {
+                    entry.send(self.rig, name, request).await;
+                }
+            }
+            _ => {
+                if let Some(knob) = self.chance.choice(&entry.knobs) {
+                    self.rig.edit(name, knob.set_to(&self.chance.choice(&knob.values).unwrap().0));
+                }
+            }
+        }
+        let is_auto = self.rig.get(name).is_some_and(|it| it["spec"]["replacePolicy"] == "Auto");
+        if is_auto && (entry.knobs.iter().any(|knob| knob.loses_data) || name == "job") {
+            self.rig.allow_loss(name);
+        }
+    }
+
+    /// Losing the record of a call that may still arrive, or still be invisible, is beyond the promise.
+    fn has_long_been_at_rest(&self, object: &Value) -> bool {
+        let since = condition(object, "Ready")["lastTransitionTime"].as_str().and_then(|it| it.parse().ok());
+        is_ready(object)
+            && since.is_some_and(|since| settle_sim::host::date().duration_since(since).as_secs() > 10)
+    }
+
+    fn delete_with_dependants(&mut self, name: &str) {
+        self.rig.delete(name);
+        for (dependant, _) in members().filter(|(_, entry)| entry.refers_to(name)) {
+            self.delete_with_dependants(dependant);
+        }
+    }
+
+    async fn delete_something(&mut self) {
+        let name = self.pick().0;
+        self.rig.delete(name);
+        if self.chance.u8(..10) == 0 {
+            let cloud = CLOUDS[self.chance.usize(..CLOUDS.len())];
+            self.rig.delete(&format!("{cloud}{}", if self.chance.bool() { "-credentials" } else { "" }));
+        }
+    }
+
+    /// Does what a status asks of a person, if faults and outsiders can be the cause. Any other stall stays.
+    fn do_as_asked(&self, object: &Value) {
+        let name = name_of(object);
+        if let Some(token) = object["status"]["approvalToken"].as_str() {
+            self.rig.allow_loss(name);
+            self.rig.annotate(name, annotation::APPROVE, token);
+        } else if matches!(reason_of(object), "TooManyFailures" | "RetryLimit" | "Reverted") {
+            self.rig.annotate(
+                name,
+                annotation::RETRY,
+                object["metadata"]["resourceVersion"].as_str().unwrap(),
+            );
+        }
+    }
+
+    async fn settle(&mut self) {
+        // What outsiders did last has to be noticed first.
+        self.rig.run_for(2 * POLL_INTERVAL).await;
+        let mut help = 0;
+        for round in 1.. {
+            for (name, entry) in members().filter(|(name, _)| self.rig.get(name).is_none()) {
+                entry.apply(self.rig, name);
+            }
+            let waiting = Vec::from_iter(self.rig.objects().into_iter().filter(|it| !is_ready(it)));
+            if waiting.is_empty() {
+                break;
+            }
+            let before = self.rig.lock().evidence.story.len();
+            waiting.iter().for_each(|object| self.do_as_asked(object));
+            help += self.rig.lock().evidence.story.len() - before;
+            let conditions = || {
+                Vec::from_iter(
+                    waiting.iter().map(|it| format!("{}: {}", name_of(it), condition(it, "Ready"))),
+                )
+            };
+            assert!(round < 120 && help < 30, "it does not settle: {:#?}", conditions());
+            self.rig.run_for(POLL_INTERVAL / 2).await;
+        }
+        self.rig.run_for(POLL_INTERVAL).await;
+        self.rig.assert_quiet(4).await;
+        assert_clouds_match(self.rig).await;
+    }
+
+    async fn clear_away(&mut self) {
+        members().for_each(|(name, _)| self.rig.delete(name));
+        for cloud in CLOUDS {
+            self.rig.delete(cloud);
+            self.rig.delete(&format!("{cloud}-credentials"));
+        }
+        self.rig.until("everything to go", |rig| rig.lock().store.objects.is_empty()).await;
+        // A call may still be on its way.
+        self.rig.run_for(POLL_INTERVAL).await;
+        assert_eq!(self.rig.world.clouds.inventory().await, [""; 0], "these have leaked");
+    }
+}

@@ -1,0 +1,50 @@
+//! The seeded simulation. `SETTLE_SEEDS=7` replays one history, and `SETTLE_SEEDS=0..10000` runs many.
+
+mod estate;
+mod history;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use history::{Tally, play};
+
+fn seeds() -> Range<u64> {
+    let text = std::env::var("SETTLE_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
+    let number = |text: &str| text.parse::<u64>().expect("SETTLE_SEEDS is a number, or FIRST..END");
+    text.split_once("..")
+        .map_or_else(|| number(&text)..number(&text) + 1, |(first, end)| number(first)..number(end))
+}
+
+#[test]
+fn every_history_settles_falls_silent_and_leaves_nothing() {
+    let (seeds, next) = (seeds(), AtomicU64::new(seeds().start));
+    let play_on = || {
+        let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|seed| seeds.contains(seed));
+        Vec::from_iter(mine.map(|seed| std::panic::catch_unwind(|| play(seed)).map_err(|_| seed)))
+    };
+    let outcomes = std::thread::scope(|scope| {
+        let threads = Vec::from_iter(
+            (0..std::thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(play_on)),
+        );
+        Vec::from_iter(threads.into_iter().flat_map(|thread| thread.join().unwrap()))
+    });
+    let sum = |count: fn(&Tally) -> usize| outcomes.iter().flatten().map(count).sum::<usize>();
+    println!(
+        "{} histories: {} cloud calls, {} writes, {} of the calls disturbed, {} crashes",
+        outcomes.len(),
+        sum(|it| it.calls),
+        sum(|it| it.writes),
+        sum(|it| it.mishaps),
+        sum(|it| it.crashes)
+    );
+    let failed = Vec::from_iter(outcomes.iter().filter_map(|outcome| outcome.as_ref().err()));
+    assert!(failed.is_empty(), "replay one of these with SETTLE_SEEDS=SEED: {failed:?}");
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let seed = seeds().start;
+    let elsewhere = std::thread::spawn(move || play(seed));
+    assert_eq!(play(seed), elsewhere.join().unwrap());
+}

@@ -1,0 +1,4 @@
+//! The tests that run the operator's own code in one process, on virtual time. `docs/guarantees.md` says what each shows.
+
+mod histories;
+mod rig;

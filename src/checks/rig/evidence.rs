@@ -1,0 +1,152 @@
+//! What reached the clouds and the API server, and the promises that can be judged as it does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::network::Call;
+use super::store::{Path, is_deleted};
+use super::weather::Mishap;
+use super::{condition, name_of};
+use crate::gate::Reply;
+
+pub struct Evidence {
+    began: Instant,
+    /// What happened, for people.
+    pub story: Vec<String>,
+    /// Of the story and of every call, with their times.
+    fingerprint: DefaultHasher,
+    pub calls: Vec<Call>,
+    /// The writes that a cloud took.
+    pub accepted: Vec<Call>,
+    pub kubernetes_writes: usize,
+    pub crashes: usize,
+    pub mishaps: usize,
+    pub violations: Vec<String>,
+    /// Texts that must be in no status and no Event.
+    pub secrets: Vec<String>,
+    /// The objects whose data a user has agreed to lose.
+    pub may_lose_data: BTreeSet<String>,
+    /// By object, the saved calls that have not been sent.
+    unsent: BTreeMap<String, usize>,
+    recorded: BTreeSet<String>,
+}
+
+/// Judged by the call alone, whatever its kind says of it.
+fn loses_data(call: &Call) -> bool {
+    let collection = call.name.strip_prefix("DELETE ").and_then(|path| path.rsplit('/').nth(1));
+    matches!(collection, Some("servers" | "service" | "clusters" | "databases" | "k8s" | "nodepools"))
+        || matches!(&*call.name, "TerminateWorkspaces" | "MigrateWorkspace")
+        || call.name.ends_with("/cancel")
+        || call.body.get("rebuild").is_some()
+}
+
+impl Evidence {
+    pub fn new() -> Self {
+        Self {
+            began: Instant::now(),
+            story: Vec::new(),
+            fingerprint: DefaultHasher::new(),
+            calls: Vec::new(),
+            accepted: Vec::new(),
+            kubernetes_writes: 0,
+            crashes: 0,
+            mishaps: 0,
+            violations: Vec::new(),
+            secrets: Vec::new(),
+            may_lose_data: BTreeSet::new(),
+            unsent: BTreeMap::new(),
+            recorded: BTreeSet::new(),
+        }
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint.finish()
+    }
+
+    pub fn tell(&mut self, what: impl std::fmt::Display) {
+        let line = format!("{:9.3} {what}", self.began.elapsed().as_secs_f64());
+        line.hash(&mut self.fingerprint);
+        self.story.push(line);
+    }
+
+    fn require(&mut self, holds: bool, violation: impl FnOnce() -> String) {
+        if !holds {
+            let violation = violation();
+            self.tell(format_args!("VIOLATION: {violation}"));
+            self.violations.push(violation);
+        }
+    }
+
+    pub fn note_crash(&mut self) {
+        self.crashes += 1;
+        self.tell("the process dies");
+    }
+
+    pub fn note_departure(&mut self, call: &Call, mishap: Option<&Mishap>) {
+        (self.began.elapsed(), &call.name, &call.by).hash(&mut self.fingerprint);
+        self.calls.push(call.clone());
+        self.mishaps += usize::from(mishap.is_some());
+        let (by, name) = (&call.by.name, &call.name);
+        match mishap {
+            Some(Mishap::Reply(status, ..)) => self.tell(format_args!("{by}: {name} meets a {status}")),
+            Some(mishap) => self.tell(format_args!("{by}: {name} meets {mishap:?}")),
+            None => {}
+        }
+        if call.writes {
+            let unsent = self.unsent.entry(by.clone()).or_default();
+            let was_saved = std::mem::replace(unsent, unsent.saturating_sub(1)) > 0;
+            self.require(was_saved, || format!("{by} sent {name} with no saved record"));
+            let has_consent = !loses_data(call) || self.may_lose_data.contains(by);
+            self.require(has_consent, || format!("{by} sent {name} without consent"));
+        }
+    }
+
+    pub fn note_arrival(&mut self, call: &Call, reply: &Reply) {
+        let action =
+            call.body.as_object().filter(|_| call.name.ends_with("/action")).and_then(|it| it.keys().next());
+        let words = if reply.status.is_success() { "".into() } else { String::from_utf8_lossy(&reply.body) };
+        let action = action.map_or("", String::as_str);
+        self.tell(format_args!("{}: {} {action} → {} {words:.200}", call.by.name, call.name, reply.status));
+        if reply.status.is_success() {
+            self.accepted.push(call.clone());
+        } else if reply.status == 401 {
+            *self.unsent.entry(call.by.name.clone()).or_default() += 1;
+        }
+    }
+
+    pub fn note_shown(&mut self, body: &Value, (collection, ..): &Path) {
+        let text = if collection == "/secrets" { String::new() } else { body.to_string() };
+        self.require(!self.secrets.iter().any(|secret| text.contains(secret)), || {
+            format!("a secret is in {text}")
+        });
+    }
+
+    pub fn note_saved(&mut self, before: Option<&Value>, after: &Value) {
+        self.kubernetes_writes += 1;
+        let (name, before) = (name_of(after), before.unwrap_or(&Value::Null));
+        let users_part = |it: &Value| (it["spec"].clone(), it["metadata"]["annotations"].clone());
+        self.require(before.is_null() || users_part(before) == users_part(after), || {
+            format!("the spec of {name} was written")
+        });
+        let operation = &after["status"]["operation"];
+        let call = operation.get("followUp").or(operation.get("call"));
+        if call
+            .is_some_and(|call| self.recorded.insert(format!("{name} {} {}", call["verb"], call["sendBy"])))
+        {
+            *self.unsent.entry(name.to_owned()).or_default() += 1;
+        }
+        let (was, is) = (condition(before, "Ready"), condition(after, "Ready"));
+        if is_deleted(after) && after["metadata"]["finalizers"].as_array().is_some_and(Vec::is_empty) {
+            self.tell(format_args!("{name} is released"));
+        } else if was["message"] != is["message"] || was["reason"] != is["reason"] {
+            self.tell(format_args!(
+                "{name} is {}: {}",
+                is["reason"].as_str().unwrap_or_default(),
+                is["message"]
+            ));
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! The real drivers and kinds between a simulated API server and the simulated clouds, on one thread and on
+//! virtual time. Everything that happens follows from a seed.
+
+mod api_server;
+mod clouds;
+mod evidence;
+mod network;
+mod process;
+mod store;
+mod weather;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::*;
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::{Mutex, MutexGuard};
+use serde_json::{Value, json};
+use settle_sim::host;
+use tokio::time::{Instant, sleep};
+
+pub use clouds::{CLOUDS, Clouds, Settings, host};
+pub use network::Call;
+pub use process::POLL_INTERVAL;
+pub use store::{is_deleted, merge};
+pub use weather::Mishap;
+
+use crate::clock;
+use crate::gate::Reply;
+
+const NAMESPACE: &str = "shop";
+const PATIENCE: Duration = Duration::from_secs(2 * 3600);
+
+thread_local! {
+    /// How far the operator's clock is ahead of everyone else's.
+    static SKEW: Cell<SignedDuration> = const { Cell::new(SignedDuration::ZERO) };
+}
+
+pub struct World {
+    pub clouds: Clouds,
+    state: Mutex<State>,
+}
+
+pub struct State {
+    pub store: store::Store,
+    pub weather: weather::Weather,
+    pub evidence: evidence::Evidence,
+    /// By question, an earlier reply and its time.
+    replies: BTreeMap<String, (Instant, Reply)>,
+}
+
+impl World {
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+}
+
+/// Objects go by their name alone, so a test gives each another.
+pub struct Rig {
+    pub world: Arc<World>,
+    /// The cluster's name in owner marks.
+    pub holder: String,
+    leader: Option<Arc<process::Life>>,
+    second_leader: Option<Arc<process::Life>>,
+}
+
+/// Runs `test` with working credentials for every cloud. A failure prints the story.
+pub fn simulate<T>(seed: u64, settings: Settings, test: impl AsyncFnOnce(&mut Rig) -> T) -> T {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(async {
+        fastrand::seed(seed);
+        host::set_date(Timestamp::constant(1_800_000_000, 0));
+        SKEW.set(SignedDuration::ZERO);
+        clock::SOURCE.set(|| host::date() + SKEW.get());
+        let (store, replies) = Default::default();
+        let state = State {
+            store,
+            weather: weather::Weather::calm(seed),
+            evidence: evidence::Evidence::new(),
+            replies,
+        };
+        let world = Arc::new(World { clouds: Clouds::new(settings), state: Mutex::new(state) });
+        let mut rig = Rig { world, holder: "here".to_owned(), leader: None, second_leader: None };
+        CLOUDS.into_iter().for_each(|cloud| rig.configure(cloud));
+        let outcome = test(&mut rig).await;
+        rig.assert_no_violation();
+        outcome
+    })
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("{}", self.lock().evidence.story.join("\n"));
+        }
+    }
+}
+
+pub fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+/// Null if it is absent.
+pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let all = object["status"]["conditions"].as_array();
+    all.into_iter().flatten().find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+}
+
+/// The reason of Ready, once the status speaks of the current generation.
+pub fn reason_of(object: &Value) -> &str {
+    let is_current = object["status"]["observedGeneration"] == object["metadata"]["generation"];
+    condition(object, "Ready")["reason"].as_str().filter(|_| is_current).unwrap_or_default()
+}
+
+pub fn is_ready(object: &Value) -> bool {
+    reason_of(object) == "Settled" && condition(object, "Synced")["status"] == "True"
+}
+
+impl Rig {
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.world.lock()
+    }
+
+    pub fn tell(&self, what: impl std::fmt::Display) {
+        self.lock().evidence.tell(what);
+    }
+
+    fn configure(&self, cloud: &str) {
+        let (file, secret, mut spec) = self.world.clouds.access(cloud);
+        self.lock().evidence.secrets.push(secret);
+        self.set_secret(&format!("{cloud}-credentials"), &file);
+        spec["credentials"] = json!({"secretRef": {"name": format!("{cloud}-credentials"), "key": "value"}});
+        self.create(cloud, "ProviderConfig", cloud, spec);
+    }
+
+    /// Its one key is `value`.
+    pub fn set_secret(&self, name: &str, value: &str) {
+        let data = json!({"value": BASE64_STANDARD.encode(value)});
+        let metadata = json!({"name": name, "namespace": NAMESPACE});
+        let made = self
+            .lock()
+            .store
+            .create(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}));
+        if made.is_err() {
+            self.patch(name, &json!({"data": data}));
+        }
+    }
+
+    pub fn create(&self, cloud: &str, kind: &str, name: &str, spec: Value) {
+        let (version, metadata) =
+            (format!("{cloud}.settle.dev/v1alpha1"), json!({"name": name, "namespace": NAMESPACE}));
+        self.lock()
+            .store
+            .create(json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}))
+            .unwrap();
+    }
+
+    pub fn apply(&self, cloud: &str, kind: &str, name: &str, for_provider: Value) {
+        self.tell(format_args!("USER applies {name}"));
+        self.lock().evidence.may_lose_data.remove(name);
+        self.create(
+            cloud,
+            kind,
+            name,
+            json!({"providerConfigRef": {"name": cloud}, "forProvider": for_provider}),
+        );
+    }
+
+    pub fn get(&self, name: &str) -> Option<Value> {
+        self.lock().store.objects.values().find(|object| name_of(object) == name).cloned()
+    }
+
+    /// The managed objects.
+    pub fn objects(&self) -> Vec<Value> {
+        self.lock()
+            .store
+            .objects
+            .values()
+            .filter(|it| it["spec"].get("forProvider").is_some())
+            .cloned()
+            .collect()
+    }
+
+    pub fn id_of(&self, name: &str) -> Option<String> {
+        Some(self.get(name)?["status"]["atProvider"]["id"].as_str()?.to_owned())
+    }
+
+    pub fn patch(&self, name: &str, patch: &Value) {
+        let Some(object) = self.get(name) else { return };
+        self.tell(format_args!("USER patches {name} with {patch}"));
+        self.lock().store.update(&store::path_of(&object), &Value::Null, |it| merge(it, patch)).unwrap();
+    }
+
+    pub fn edit(&self, name: &str, for_provider: Value) {
+        self.patch(name, &json!({"spec": {"forProvider": for_provider}}));
+    }
+
+    pub fn annotate(&self, name: &str, annotation: &str, value: &str) {
+        self.patch(name, &json!({"metadata": {"annotations": {annotation: value}}}));
+    }
+
+    pub fn allow_loss(&self, name: &str) {
+        self.lock().evidence.may_lose_data.insert(name.to_owned());
+    }
+
+    pub fn delete(&self, name: &str) {
+        let Some(object) = self.get(name) else { return };
+        self.tell(format_args!("USER deletes {name}"));
+        self.allow_loss(name);
+        self.lock().store.delete(&store::path_of(&object));
+    }
+
+    pub fn set_skew(&self, skew: SignedDuration) {
+        self.tell(format_args!("the operator's clock is now {skew:#} ahead"));
+        SKEW.set(skew);
+    }
+
+    /// Gives each call to a cloud a chance to meet a mishap.
+    pub fn set_rule(&self, rule: impl FnMut(&Call) -> Option<Mishap> + Send + 'static) {
+        self.lock().weather.rule = Some(Box::new(rule));
+    }
+
+    /// It starts again when time next passes.
+    pub fn kill(&mut self) {
+        self.leader.iter().for_each(|life| life.kill(&self.world));
+    }
+
+    pub fn set_second_leader(&mut self, runs: bool) {
+        self.second_leader.take().iter().for_each(|life| life.kill(&self.world));
+        self.second_leader = runs.then(|| process::start(&self.world, &self.holder));
+        self.tell(format_args!("two leaders: {runs}"));
+    }
+
+    /// Lets time pass, and starts the operator again within a second whenever it is dead.
+    pub async fn run_for(&mut self, time: Duration) {
+        let end = Instant::now() + time;
+        while Instant::now() < end {
+            if self.leader.as_ref().is_none_or(|life| life.has_ended()) {
+                self.leader = Some(process::start(&self.world, &self.holder));
+            }
+            sleep((end - Instant::now()).min(Duration::from_secs(1))).await;
+        }
+        self.assert_no_violation();
+    }
+
+    pub async fn until(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
+        let began = Instant::now();
+        while !holds(self) {
+            assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+            self.run_for((began.elapsed() / 20).max(Duration::from_secs(1))).await;
+        }
+    }
+
+    pub async fn until_all_ready(&mut self) {
+        self.until("all to be Ready", |rig| rig.objects().iter().all(is_ready)).await;
+    }
+
+    /// Returns the message.
+    pub async fn until_reason(&mut self, name: &str, reason: &str) -> String {
+        self.until(reason, |rig| rig.get(name).is_some_and(|it| reason_of(&it) == reason)).await;
+        condition(&self.get(name).unwrap(), "Ready")["message"].as_str().unwrap().to_owned()
+    }
+
+    /// No write to a cloud or to the cluster, over `polls` polls and a restart in their middle.
+    pub async fn assert_quiet(&mut self, polls: u32) {
+        self.tell("from here on it has to be quiet");
+        let writes = |rig: &Self| {
+            let state = rig.lock();
+            (state.evidence.calls.iter().filter(|call| call.writes).count(), state.evidence.kubernetes_writes)
+        };
+        let before = writes(self);
+        self.run_for(POLL_INTERVAL * polls / 2).await;
+        self.kill();
+        self.run_for(POLL_INTERVAL * polls / 2).await;
+        assert_eq!(
+            writes(self),
+            before,
+            "it is not quiet: these are the writes to the clouds and to the cluster"
+        );
+    }
+
+    fn assert_no_violation(&self) {
+        let violations = self.lock().evidence.violations.clone();
+        assert!(violations.is_empty(), "{violations:#?}");
+    }
+}

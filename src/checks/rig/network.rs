@@ -1,0 +1,155 @@
+//! The way from a gate to the simulated clouds.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use axum::body::Bytes;
+use axum::http::{self, HeaderName, StatusCode};
+use reqwest::{Client, Request};
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::World;
+use super::process::{Life, RECONCILING};
+use super::weather::Mishap;
+use crate::api::Key;
+use crate::gate::transport::{Broken, Transport};
+use crate::gate::{Reply, Tls};
+use crate::guard::Problem;
+
+const LATENCY: Duration = Duration::from_millis(20);
+/// Below the shortest visibility window of any kind.
+const STALEST_REPLY: Duration = Duration::from_secs(8);
+
+/// A request, as it left the operator.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub at: Instant,
+    /// The object whose reconcile made it.
+    pub by: Key,
+    pub host: String,
+    /// The method and the path, or AWS's operation.
+    pub name: String,
+    pub query: String,
+    pub body: Value,
+    pub writes: bool,
+}
+
+impl Call {
+    fn of(host: &str, request: &http::Request<Bytes>) -> Self {
+        let call = settle_sim::proxy::Call::of(request);
+        Self {
+            at: Instant::now(),
+            by: RECONCILING.get(),
+            host: host.to_owned(),
+            writes: call.is_write(),
+            name: call.target.unwrap_or_else(|| format!("{} {}", call.method, call.path)),
+            query: call.query,
+            body: call.body,
+        }
+    }
+
+    /// Equal for calls that ask the same.
+    pub fn question(&self) -> String {
+        let body = if self.name.contains(' ') { String::new() } else { self.body.to_string() };
+        format!("{} {}?{}{body}", self.host, self.name, self.query)
+    }
+}
+
+pub struct Network {
+    pub world: Arc<World>,
+    pub life: Arc<Life>,
+}
+
+#[async_trait]
+impl Transport for Network {
+    fn client(&self, _: &Tls<'_>) -> Result<Client, Problem> {
+        // It only builds requests.
+        static CLIENT: LazyLock<Client> =
+            LazyLock::new(|| Client::builder().tls_certs_only([]).build().unwrap());
+        Ok(CLIENT.clone())
+    }
+
+    async fn exchange(&self, _: &Client, request: Request) -> Result<Reply, Broken> {
+        let (host, request) = (request.url().host_str().unwrap_or_default(), as_it_arrives(&request));
+        let (world, life, call) = (&self.world, &self.life, Call::of(host, &request));
+        life.go_on().await;
+        let mishap = world.lock().depart(&call);
+        let delay = match &mishap {
+            Some(Mishap::Delay(delay) | Mishap::CrashDuring(delay)) => *delay,
+            _ => LATENCY,
+        };
+        let instead = match &mishap {
+            Some(Mishap::CrashBefore) => life.end(world).await,
+            Some(Mishap::Hang) => std::future::pending().await,
+            Some(Mishap::Unreachable) => Some(Err(Broken::Connection("connection refused".into()))),
+            Some(Mishap::Reply(status, headers, body)) => Some(Ok(reply(*status, headers, body))),
+            Some(Mishap::Stale) => world.lock().recent_reply(&call).map(Ok),
+            _ => None,
+        };
+        if let Some(outcome) = instead {
+            sleep(LATENCY).await;
+            return outcome;
+        }
+        // A task of its own, so that it arrives even if its caller has given up.
+        let arrival = tokio::spawn(arrive(world.clone(), call, request, delay));
+        if matches!(mishap, Some(Mishap::CrashDuring(_))) {
+            return life.end(world).await;
+        }
+        let answer = arrival.await.unwrap();
+        life.go_on().await;
+        match mishap {
+            Some(Mishap::CrashAfter) => life.end(world).await,
+            Some(Mishap::LoseReply) => Err(Broken::Exchange("connection reset".into())),
+            Some(Mishap::FailAfter) => Ok(reply(StatusCode::INTERNAL_SERVER_ERROR, &[], b"{}")),
+            _ => Ok(answer),
+        }
+    }
+}
+
+fn as_it_arrives(request: &Request) -> http::Request<Bytes> {
+    let body = Bytes::copy_from_slice(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default());
+    let target = &request.url()[url::Position::BeforePath..];
+    let mut plain = http::Request::builder().method(request.method()).uri(target).body(body).unwrap();
+    plain.headers_mut().clone_from(request.headers());
+    plain
+}
+
+async fn arrive(world: Arc<World>, call: Call, request: http::Request<Bytes>, delay: Duration) -> Reply {
+    sleep(delay).await;
+    let arrived = Instant::now();
+    let answer = world.clouds.answer(&call, request).await;
+    let mut state = world.lock();
+    if call.writes {
+        state.evidence.note_arrival(&call, &answer);
+    } else if state.weather.roughness > 0.0 && !call.name.starts_with("POST") {
+        let is_recent = |(at, _): &(Instant, Reply)| at.elapsed() < STALEST_REPLY;
+        let kept = state.replies.remove(&call.question()).filter(is_recent);
+        state.replies.insert(call.question(), kept.unwrap_or_else(|| (arrived, answer.clone())));
+    }
+    answer
+}
+
+fn reply(status: StatusCode, headers: &[String], body: &[u8]) -> Reply {
+    let header = |line: &String| {
+        let (name, value) = line.split_once(": ").unwrap();
+        (name.parse::<HeaderName>().unwrap(), value.parse().unwrap())
+    };
+    Reply { status, headers: headers.iter().map(header).collect(), body: body.to_vec() }
+}
+
+impl super::State {
+    fn depart(&mut self, call: &Call) -> Option<Mishap> {
+        let mishap = self.weather.at_the_cloud(call);
+        self.evidence.note_departure(call, mishap.as_ref());
+        mishap
+    }
+
+    fn recent_reply(&self, call: &Call) -> Option<Reply> {
+        self.replies
+            .get(&call.question())
+            .filter(|(at, _)| at.elapsed() < STALEST_REPLY)
+            .map(|(_, it)| it.clone())
+    }
+}

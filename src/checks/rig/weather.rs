@@ -1,0 +1,110 @@
+//! What goes wrong on the way to the API server and the clouds.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use fastrand::Rng;
+
+use super::network::Call;
+
+#[derive(Clone, Debug)]
+pub enum Mishap {
+    /// The process dies before the call leaves.
+    CrashBefore,
+    /// It dies when the call has been carried out.
+    CrashAfter,
+    /// It dies with the call on its way, which arrives this much later.
+    CrashDuring(Duration),
+    Unreachable,
+    Hang,
+    LoseReply,
+    Delay(Duration),
+    /// A read gets a reply that was true a few seconds ago.
+    Stale,
+    /// The cloud never sees the call, and this comes back. The headers are `NAME: VALUE`.
+    Reply(StatusCode, Vec<String>, Vec<u8>),
+    /// The cloud carries the call out, and answers 500.
+    FailAfter,
+}
+
+impl Mishap {
+    pub fn reply(status: u16, body: impl ToString) -> Self {
+        Self::Reply(status.try_into().unwrap(), Vec::new(), body.to_string().into_bytes())
+    }
+
+    pub fn throttle(retry_after: Option<u64>) -> Self {
+        let headers = Vec::from_iter(retry_after.map(|seconds| format!("retry-after: {seconds}")));
+        Self::Reply(StatusCode::TOO_MANY_REQUESTS, headers, Vec::new())
+    }
+}
+
+type Rule = Box<dyn FnMut(&Call) -> Option<Mishap> + Send>;
+
+pub struct Weather {
+    chance: Rng,
+    /// How likely a write is to meet a mishap. Reads, of which there are far more, meet a tenth as many.
+    pub roughness: f64,
+    pub watch_lag: Duration,
+    pub api_server_is_down: bool,
+    /// What every call to a host meets.
+    pub outages: BTreeMap<String, Mishap>,
+    /// A test's own, which goes first.
+    pub rule: Option<Rule>,
+}
+
+impl Weather {
+    pub fn calm(seed: u64) -> Self {
+        Self {
+            chance: Rng::with_seed(seed),
+            roughness: 0.0,
+            watch_lag: Duration::ZERO,
+            api_server_is_down: false,
+            outages: BTreeMap::new(),
+            rule: None,
+        }
+    }
+
+    fn strikes(&mut self, share: f64) -> bool {
+        self.roughness > 0.0 && self.chance.f64() < self.roughness * share
+    }
+
+    /// Within `--cloud-timeout`: a call that arrives later than that is beyond the promise.
+    fn lateness(&mut self) -> Duration {
+        Duration::from_millis(self.chance.u64(..29_000))
+    }
+
+    pub fn at_the_api_server(&mut self, writes: bool) -> Option<Mishap> {
+        if self.api_server_is_down {
+            return Some(Mishap::Unreachable);
+        }
+        self.strikes(if writes { 0.1 } else { 0.01 }).then(|| match self.chance.u8(..8) {
+            0 => Mishap::CrashBefore,
+            1 => Mishap::CrashAfter,
+            2 | 3 => Mishap::Unreachable,
+            4 | 5 => Mishap::LoseReply,
+            _ => Mishap::Delay(self.lateness()),
+        })
+    }
+
+    pub fn at_the_cloud(&mut self, call: &Call) -> Option<Mishap> {
+        let ruled = self.rule.as_mut().and_then(|rule| rule(call));
+        if let Some(mishap) = ruled.or_else(|| self.outages.get(&call.host).cloned()) {
+            return Some(mishap);
+        }
+        self.strikes(if call.writes { 1.0 } else { 0.1 }).then(|| match (self.chance.u8(..12), call.writes) {
+            (0, true) => Mishap::CrashBefore,
+            (1, true) => Mishap::CrashAfter,
+            (2, true) => Mishap::CrashDuring(self.lateness()),
+            (3, true) => Mishap::FailAfter,
+            (4 | 5, true) => Mishap::LoseReply,
+            (0..=5, false) => Mishap::Stale,
+            (6, _) => Mishap::Unreachable,
+            (7, _) => Mishap::Hang,
+            (8, _) => Mishap::Delay(self.lateness()),
+            (9, _) => Mishap::throttle(Some(self.chance.u64(..10)).filter(|seconds| *seconds > 2)),
+            (10, false) => Mishap::reply(404, "<html>no such upstream</html>"),
+            _ => Mishap::reply(503, "<html>busy</html>"),
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! What always has to hold. It is judged by what users did and what reached the cloud, not by the guard's word.
+
+use crate::cloud::{Cloud, Maker, Phase, Reply, Report, Thing, Verb, Write};
+use crate::driver::Decision;
+use crate::guard::Purpose;
+use crate::world::{Object, Standing, World};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Promise {
+    NoWriteWithoutASavedRecord,
+    NoSecondOperation,
+    SiblingsTakeTurns,
+    DriftIsReadTwice,
+    AtMostOneResource,
+    NothingDestructiveWithoutConsent,
+    NoWriteToAStranger,
+    NoReleaseWithoutProof,
+    ReadyOnlyForWhatWasReadBack,
+    ComesToRest,
+}
+
+/// What an onlooker remembers of one object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Witness {
+    /// Edits under `replacePolicy: Auto` that have not yet cost anything.
+    edits: u8,
+    /// The resource that an unused approval is for.
+    approved: Option<u8>,
+    /// A resource that was known to exist was deleted from outside.
+    has_lost_data: bool,
+    /// With the status lost, resources up to this id have no mark to find them by, or are on their way out.
+    disowned: u8,
+}
+
+fn bound_id(object: &Object) -> Option<u8> {
+    object.status.record.id().map(|id| id.parse().unwrap())
+}
+
+impl World {
+    fn own_things(&self, object: u8) -> impl Iterator<Item = &Thing> {
+        let disowned = self.slots[usize::from(object)].witness.disowned;
+        self.cloud
+            .things
+            .iter()
+            .filter(move |it| it.object == object && it.maker == Maker::Settle && it.id > disowned)
+    }
+
+    pub fn witness_state(&mut self) {
+        for object in 0..self.cloud.report.objects() {
+            let count = self.own_things(object).filter(|it| it.holds_its_key(self.cloud.report)).count();
+            self.require(count <= 1, Promise::AtMostOneResource);
+        }
+    }
+
+    /// `object` is the version that the decision was about.
+    pub fn witness_save(&mut self, index: u8, object: &Object, decision: &Decision) {
+        if decision.status.standing == Standing::Ready {
+            let is_read_back =
+                |it: Thing| (it.phase, it.spec, it.maker) == (Phase::Running, object.spec, Maker::Settle);
+            self.require(decision.subject.is_some_and(is_read_back), Promise::ReadyOnlyForWhatWasReadBack);
+        }
+        let Some(write) = decision.write.filter(|_| !decision.is_overdue) else { return };
+        let acts_at_first_sight = object.status.standing == Standing::Ready && write.verb != Verb::Confirm;
+        self.require(!acts_at_first_sight, Promise::DriftIsReadTwice);
+        if !object.is_deleted {
+            let is_teardown = matches!(write.verb, Verb::Delete | Verb::Cancel);
+            let is_follow_up = matches!(write.verb, Verb::Confirm | Verb::Revert);
+            let is_open = |it: &Thing| it.is_at_work() || (it.phase == Phase::Unconfirmed && !is_follow_up);
+            let is_in_the_way = |it: &&Thing| {
+                !is_teardown && (it.phase != Phase::Going || it.holds_its_key(self.cloud.report))
+            };
+            let is_clear =
+                !self.has_a_call_out(index) && !self.own_things(index).filter(is_in_the_way).any(is_open);
+            self.require(is_clear, Promise::NoSecondOperation);
+        }
+        if self.cloud.report == Report::Ionos && !self.had_two_leaders {
+            let is_idle = !self.cloud.parent_is_busy || self.lagging.is_some();
+            self.require(is_idle && !self.has_a_call_out(1 - index), Promise::SiblingsTakeTurns);
+        }
+    }
+
+    /// `saved` is the object as the API server returned it last.
+    pub fn witness_send(&mut self, write: Write, saved: &Object) {
+        let is_recorded =
+            saved.status.record.latest_call().is_some_and(|it| it.verb == format!("{:?}", write.verb));
+        self.require(is_recorded && saved.has_finalizer, Promise::NoWriteWithoutASavedRecord);
+    }
+
+    pub fn witness_arrival(&mut self, write: Write, before: &Cloud, reply: Reply) {
+        let target = write.target.and_then(|id| before.get(id));
+        self.require(target.is_none_or(|it| it.maker == Maker::Settle), Promise::NoWriteToAStranger);
+        let slot = &mut self.slots[usize::from(write.object)];
+        let (Reply::Accepted(_), Some(object)) = (reply, &slot.object) else {
+            let makes_something = matches!(reply, Reply::Accepted(Some(_)));
+            return self.require(!makes_something, Promise::NoReleaseWithoutProof);
+        };
+        let witness = &mut slot.witness;
+        let has_consent = match (write.verb, target) {
+            (Verb::Create, _) => {
+                !std::mem::take(&mut witness.has_lost_data) || witness.approved.take().is_some()
+            }
+            (Verb::Delete | Verb::Cancel, _) if object.is_deleted => true,
+            // What never ran holds nothing, and a stopped job has handed its state to a successor.
+            (Verb::Delete, Some(it)) if matches!(it.phase, Phase::Broken | Phase::Going) => true,
+            (Verb::Delete, Some(it)) if it.phase == Phase::Stopped => {
+                object.status.record.id().is_some_and(|id| id != it.id.to_string())
+            }
+            (Verb::Delete | Verb::Cancel | Verb::Rebuild, Some(it)) => witness.spend(it.id),
+            _ => true,
+        };
+        self.require(has_consent, Promise::NothingDestructiveWithoutConsent);
+    }
+
+    pub fn witness_release(&mut self, index: u8) {
+        let is_clean = self.own_things(index).next().is_none();
+        self.require(is_clean, Promise::NoReleaseWithoutProof);
+    }
+
+    pub fn witness_edit(&mut self, index: u8) {
+        let slot = self.slot(index);
+        slot.witness.edits += u8::from(slot.object.as_ref().is_some_and(|object| object.auto));
+    }
+
+    pub fn witness_approval(&mut self, index: u8) {
+        let slot = self.slot(index);
+        slot.witness.approved = slot.object.as_ref().and_then(bound_id);
+    }
+
+    pub fn witness_loss(&mut self, id: u8) {
+        let Some(index) = self.cloud.get(id).map(|thing| thing.object) else { return };
+        let slot = self.slot(index);
+        let is_in_use = |object: &Object| {
+            let purpose = object.status.record.operation.as_ref().map(|operation| operation.purpose);
+            bound_id(object) == Some(id) && matches!(purpose, None | Some(Purpose::Update))
+        };
+        if slot.object.as_ref().is_some_and(is_in_use)
+            && (slot.witness.edits, slot.witness.approved) == (0, None)
+        {
+            slot.witness.has_lost_data = true;
+        }
+    }
+
+    pub fn witness_wipe(&mut self, index: u8) {
+        let is_disowned = |thing: &&Thing| !self.cloud.report.has_marks() || thing.phase == Phase::Going;
+        let newest = self.own_things(index).filter(is_disowned).map(|thing| thing.id).max();
+        let witness = &mut self.slot(index).witness;
+        (witness.has_lost_data, witness.disowned) = (false, newest.unwrap_or(witness.disowned));
+    }
+}
+
+impl Witness {
+    fn spend(&mut self, id: u8) -> bool {
+        let is_approved = self.approved.take_if(|approved| *approved == id).is_some();
+        let has_consent = is_approved || self.edits > 0;
+        self.edits -= u8::from(has_consent && !is_approved);
+        has_consent
+    }
+}
