@@ -1,13 +1,16 @@
 //! Reads files as people save them: bytes into text, and text into YAML trees.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use serde::de::IgnoredAny;
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
 /// Far deeper than any real file, and shallow enough to recurse over.
 const MAX_DEPTH: usize = 64;
-/// How many bytes aliases may add to one document.
-const MAX_ALIASED_BYTES: usize = 4 << 20;
+/// How much memory the copies for anchors and aliases may take: this much, and so much more per byte of text.
+const COPIED_BYTES: usize = 4 << 20;
+const COPIED_BYTES_PER_BYTE: usize = 16;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8")]
@@ -97,13 +100,14 @@ pub struct YamlError {
 
 const MALFORMED: &str = "is not valid YAML or JSON; check the indentation, quotes and commas up to there";
 const TOO_DEEP: &str = "is nested more than 64 levels deep; check that this is the right file";
-const TOO_MANY_ALIASES: &str = "has an alias that makes the document too large; write the values out";
+const TOO_MANY_ALIASES: &str = "has anchors and aliases that make the file too large; write the values out";
 const TAGGED: &str = "has a value that starts with a YAML tag (!); put the value in quotes";
 const ODD_KEY: &str = "has a list or a map as a key; render the file first if it is a template";
 const ODD_MERGE: &str = "merges (<<) something that is not a map; give it an alias of a map";
 
 /// Parses every document of a YAML or JSON text. An empty document is `Null`.
 pub fn yaml_documents(text: &str) -> Result<Vec<Yaml>, YamlError> {
+    let text = &*escaped_if_json(text);
     let mut reader = YamlReader {
         events: Box::new(Parser::new_from_str(text).map(|next| match next {
             Ok((event, span)) => (Ok(event), span.start),
@@ -111,15 +115,21 @@ pub fn yaml_documents(text: &str) -> Result<Vec<Yaml>, YamlError> {
         })),
         position: Marker::default(),
         anchors: HashMap::new(),
-        aliased_bytes: 0,
+        room_for_copies: COPIED_BYTES + text.len() * COPIED_BYTES_PER_BYTE,
     };
-    let mut documents = Vec::new();
-    while let Some(document) = reader.node(0)? {
-        documents.push(document);
-        // Scaled down, not reset, or many small documents would add up to a bomb.
-        reader.aliased_bytes = reader.aliased_bytes.saturating_sub(MAX_ALIASED_BYTES / 256);
+    std::iter::from_fn(|| reader.node(0).transpose()).collect()
+}
+
+/// JSON's strings may hold characters that YAML refuses, or takes for a line end.
+fn escaped_if_json(text: &str) -> Cow<'_, str> {
+    let is_odd = |letter| {
+        matches!(letter, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if !text.contains(is_odd) || serde_json::from_str::<IgnoredAny>(text).is_err() {
+        return text.into();
     }
-    Ok(documents)
+    let escape = |letter| if is_odd(letter) { format!("\\u{:04x}", letter as u32) } else { letter.into() };
+    text.chars().map(escape).collect()
 }
 
 /// Names the likely cause of a syntax error, since the parser's own message may quote the file.
@@ -142,7 +152,7 @@ struct YamlReader<'a> {
     events: Box<dyn Iterator<Item = (Result<Event<'a>, &'static str>, Marker)> + 'a>,
     position: Marker,
     anchors: HashMap<usize, Yaml>,
-    aliased_bytes: usize,
+    room_for_copies: usize,
 }
 
 impl YamlReader<'_> {
@@ -166,7 +176,10 @@ impl YamlReader<'_> {
                 Event::SequenceEnd | Event::MappingEnd => break,
                 _ => continue,
             };
-            self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
+            if let Some(anchor) = anchor {
+                self.make_room(node.size_and_depth().0)?;
+                self.anchors.insert(anchor, node.clone());
+            }
             return Ok(Some(node));
         }
         Ok(None)
@@ -201,14 +214,17 @@ impl YamlReader<'_> {
     fn alias(&mut self, anchor: usize, depth: usize) -> Result<Yaml, YamlError> {
         let node = self.anchors.get(&anchor).ok_or_else(|| self.error(MALFORMED))?;
         let (size, own_depth) = node.size_and_depth();
-        self.aliased_bytes += size;
-        if self.aliased_bytes > MAX_ALIASED_BYTES {
-            Err(self.error(TOO_MANY_ALIASES))
-        } else if depth + own_depth > MAX_DEPTH {
-            Err(self.error(TOO_DEEP))
-        } else {
-            Ok(node.clone())
+        self.make_room(size)?;
+        if depth + own_depth > MAX_DEPTH {
+            return Err(self.error(TOO_DEEP));
         }
+        Ok(self.anchors[&anchor].clone())
+    }
+
+    fn make_room(&mut self, size: usize) -> Result<(), YamlError> {
+        self.room_for_copies =
+            self.room_for_copies.checked_sub(size).ok_or_else(|| self.error(TOO_MANY_ALIASES))?;
+        Ok(())
     }
 
     fn error(&self, problem: &'static str) -> YamlError {
@@ -259,6 +275,12 @@ mod tests {
     }
 
     #[test]
+    fn json_keeps_the_characters_that_yaml_has_no_place_for() {
+        let documents = yaml_documents("{\"a\": \"\u{7f}\u{85}\u{86} \\ud83d\\ude00\\/\"}").unwrap();
+        assert_eq!(documents[0].get("a").unwrap().text(), Some("\u{7f}\u{85}\u{86} 😀/"));
+    }
+
+    #[test]
     fn slips_that_are_hard_to_see_are_named() {
         assert!(refusal("a:\n  b: 1\n\tc: 2").contains("tab"));
         assert!(refusal("a:\u{a0}1\nb: 2").contains("no-break space"));
@@ -269,6 +291,12 @@ mod tests {
     fn alias_bombs_are_refused() {
         let levels = (1..40).map(|n| format!("- &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
         assert!(refusal(&format!("- &a0 x\n{}", levels.collect::<String>())).contains("too large"));
+        let small_bomb = (1..10).map(|n| format!("- &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
+        let document = format!("{}- &a0 x\n{}", "---\n".repeat(300), small_bomb.collect::<String>());
+        assert!(yaml_documents(&document).is_ok());
+        assert!(refusal(&document.repeat(20)).contains("too large"), "many small ones add up");
+        let nested_anchors = format!("{}{}{}", "&a [".repeat(60), "x,".repeat(10_000), "]".repeat(60));
+        assert!(refusal(&nested_anchors).contains("too large"));
         assert!(refusal("&a [*a]").contains("not valid"));
     }
 

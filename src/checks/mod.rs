@@ -1,4 +1,9 @@
 //! The tests that run the operator's own code in one process, on virtual time. `docs/guarantees.md` says what each shows.
 
 mod histories;
+mod outages;
+pub mod parsers;
 mod rig;
+mod scenarios;
+mod stored;
+mod tenants;

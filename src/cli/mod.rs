@@ -1,8 +1,8 @@
 //! The command line.
 
-mod convert;
+pub mod convert;
 mod crds;
-mod manifests;
+pub mod manifests;
 
 use std::process::ExitCode;
 

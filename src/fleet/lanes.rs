@@ -56,6 +56,8 @@ impl Lanes {
             lane.waiting.insert(key.clone());
             return Err(queued());
         }
+        // The clock may have been set back since.
+        lane.freed.iter_mut().for_each(|(_, at)| *at = clock::now().min(*at));
         if lane.freed.as_ref().is_some_and(|(by, at)| by != key && *at >= reading_began) {
             return Err(queued().until(clock::after(Duration::from_millis(100))));
         }

@@ -3,7 +3,9 @@
 
 mod address;
 mod pace;
+mod paging;
 mod permit;
+mod redaction;
 mod socket;
 mod tls;
 pub mod transport;
@@ -17,17 +19,20 @@ use ::url::Url;
 use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, StatusCode};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use tokio::time::Instant;
 
 pub use address::HostPattern;
 pub use pace::{Rate, SharedPaces};
+pub use paging::Paging;
 pub use permit::{Permit, Tenure};
+pub use redaction::without;
 pub use tls::Tls;
 
 use crate::guard::{Answer, Problem, Reason};
 use crate::metrics::METRICS;
 use pace::Pace;
+use redaction::Redaction;
 use transport::{Broken, Transport};
 
 const LONGEST_QUOTE: usize = 400;
@@ -101,7 +106,7 @@ pub struct Gate {
     http: reqwest::Client,
     rules: Rules,
     pace: Mutex<Arc<Pace>>,
-    secrets: Mutex<Vec<SecretString>>,
+    redaction: Mutex<Redaction>,
 }
 
 impl Gate {
@@ -111,7 +116,7 @@ impl Gate {
             http: rules.transport.client(tls)?,
             rules: rules.clone(),
             pace: Mutex::default(),
-            secrets: Mutex::default(),
+            redaction: Mutex::default(),
         })
     }
 
@@ -209,12 +214,12 @@ impl Gate {
 
     /// Keeps `secret` out of everything that is quoted from now on.
     pub fn conceal(&self, secret: SecretString) {
-        let mut secrets = self.secrets.lock();
-        // The first is the password; of the tokens that follow, only the latest few can still turn up.
-        if secrets.len() > 4 {
-            secrets.remove(1);
-        }
-        secrets.push(secret);
+        self.redaction.lock().add_credential(secret);
+    }
+
+    /// The same for one that a login has granted, and that another will replace.
+    pub fn conceal_token(&self, token: SecretString) {
+        self.redaction.lock().add_token(token);
     }
 
     pub fn unreadable(&self, service: &str, error: &serde_json::Error) -> Problem {
@@ -224,11 +229,7 @@ impl Gate {
 
     /// Makes the cloud's words fit for a status or a log: one short line, with no secret in it.
     pub fn quote(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for secret in self.secrets.lock().iter().map(ExposeSecret::expose_secret).filter(|it| !it.is_empty())
-        {
-            text = text.replace(secret, "[secret]");
-        }
+        let text = self.redaction.lock().apply(text);
         let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
         let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
         match line.char_indices().nth(LONGEST_QUOTE) {
@@ -268,11 +269,13 @@ mod tests {
     fn a_quote_is_one_short_line_without_secrets() {
         let gate = Gate::for_tests();
         gate.conceal("hunter2".into());
-        (0..10).for_each(|number| gate.conceal(format!("token-{number}").into()));
+        (0..10).for_each(|number| gate.conceal_token(format!("token-{number}").into()));
         assert_eq!(
             gate.quote("bad\n\tpassword hunter2 \u{1b}[0m token-9"),
             "bad password [secret] [0m [secret]"
         );
+        gate.conceal(r#"a"b\c"#.into());
+        assert_eq!(gate.quote(r#"in {"password": "a\"b\\c"}"#), r#"in {"password": "[secret]"}"#);
         assert_eq!(gate.quote(&"é".repeat(1000)).chars().count(), LONGEST_QUOTE + 1);
     }
 

@@ -12,6 +12,17 @@ impl Call {
     pub fn recorded_at(&self) -> Timestamp {
         earlier(self.send_by, Timing::SEND_WITHIN)
     }
+
+    /// An answer comes within the time-out. If it seems not to have, the clock has jumped, and the call's times follow.
+    pub(super) fn reckon_from_answer(&mut self, Situation { now, timing, .. }: &Situation) {
+        let (first, last) = (self.recorded_at(), later(self.send_by, timing.call_timeout));
+        let jump = now.duration_since((*now).max(first).min(last));
+        if jump.abs() > USUAL_SKEW {
+            for time in [&mut self.send_by, &mut self.lost_after, &mut self.overdue_after] {
+                *time = later(*time, jump);
+            }
+        }
+    }
 }
 
 fn earlier(time: Timestamp, by: SignedDuration) -> Timestamp {

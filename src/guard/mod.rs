@@ -29,6 +29,7 @@ mod verdict;
 use std::ops::ControlFlow;
 
 pub use mark::{Mark, digest};
+pub use owner::UNNAMED_ACCOUNT;
 pub use receipt::{Answer, Receipt, answered};
 pub use record::{Call, FieldChange, Finished, Operation, Outcome, Pins, Place, Purpose, Record, Sought};
 pub use situation::*;

@@ -6,7 +6,16 @@ use super::operation::later;
 use super::record::Binding;
 use super::*;
 
+/// How an account's name begins where the cloud would not tell it. The endpoint follows.
+pub const UNNAMED_ACCOUNT: &str = "an unnamed account at";
+
 impl Reading {
+    /// The right to ask for an account's name can be granted later. The resource then shows that it is the same.
+    fn is_of_the_account_in(&self, binding: &Binding) -> bool {
+        let shows_it = matches!(&self.found, Found::Present(it) if binding.id.as_ref() == Some(&it.id));
+        binding.account == self.account || (binding.account.starts_with(UNNAMED_ACCOUNT) && shows_it)
+    }
+
     /// A binding to the site, with no resource yet.
     pub(super) fn binding(&self) -> Binding {
         let Site { place, secret, .. } = self.site.clone();
@@ -20,7 +29,7 @@ impl<'a> Pass<'a> {
         let problem = match (&self.situation.observed, &self.record.binding) {
             (Observed::Unknown(problem), _) => problem.clone(),
             (Observed::Read(reading), Some(binding))
-                if binding.account != reading.account && self.record.may_own_something() =>
+                if !reading.is_of_the_account_in(binding) && self.record.may_own_something() =>
             {
                 let message = format!(
                     "the {} lives in {}, but the credentials now lead to {}; restore them, or set \

@@ -34,6 +34,7 @@ impl Pass<'_> {
         let slot = if is_follow_up { &mut open.follow_up } else { &mut open.call };
         // The record may have moved on while the call was out.
         let Some(call) = slot.as_mut().filter(|call| *call == sent) else { return };
+        call.reckon_from_answer(self.situation);
         match answer {
             Answer::Unclear(problem) => call.error = Some(problem.message.clone()),
             Answer::Accepted(receipt) => {

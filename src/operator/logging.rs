@@ -12,13 +12,16 @@ pub enum Format {
     Json,
 }
 
+/// Other crates log whole requests at their lower levels, Secrets included, so those stay off.
+pub fn filter(level: Level) -> Targets {
+    Targets::new().with_default(Level::ERROR).with_target("settle", level)
+}
+
 pub fn start(level: Level, format: Format) {
-    // Other crates log whole requests at their lower levels, Secrets included, so those stay off.
-    let filter = Targets::new().with_default(Level::ERROR).with_target("settle", level);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match format {
         Format::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
         Format::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
-    tracing_subscriber::registry().with(lines).with(filter).init();
+    tracing_subscriber::registry().with(lines).with(filter(level)).init();
 }

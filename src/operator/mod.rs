@@ -5,7 +5,7 @@ mod census;
 pub mod cluster;
 pub mod controllers;
 mod election;
-mod logging;
+pub mod logging;
 mod preflight;
 mod probes;
 pub mod watches;

@@ -25,6 +25,7 @@ macro_rules! on_both_clouds {
 }
 
 mod admission;
+mod api_server;
 mod argocd;
 mod bad_input;
 mod credentials;
@@ -45,3 +46,5 @@ mod replacement;
 mod resize;
 mod simulated_clouds;
 mod stage;
+mod stored;
+mod tenants;

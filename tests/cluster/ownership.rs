@@ -10,7 +10,28 @@ on_both_clouds!(
     a_namesake_is_left_alone_until_adopted_and_orphan_hands_it_back,
     another_clusters_server_stalls_until_it_is_taken_over,
     a_twin_is_reported_and_deleted_with_the_object,
+    two_installations_and_a_person_share_a_name_and_a_project,
 );
+
+async fn two_installations_and_a_person_share_a_name_and_a_project(stage: &mut Stage) {
+    let mut others = vec![stage.launch(json!({})).await];
+    stage.lose_object().await;
+    for name in [stage.name.clone(), format!("{}-2", stage.name)] {
+        others.push(stage.cloud.hand_made_server(&name, json!({})).await);
+    }
+    stage.operator.restart_with("SETTLE_SCOPE", "another");
+    assert!(!others.contains(&stage.launch(json!({})).await));
+    stage.delete().await;
+    stage.until_deleted().await;
+    assert_eq!(stage.writes(), ["POST servers", "POST servers", "DELETE servers"]);
+    for id in &others {
+        assert_eq!(
+            (stage.cloud.actions(id).await, stage.cloud.ports_of(id).await.len()),
+            (vec!["create".into()], 1)
+        );
+        stage.cloud.delete_server(id).await;
+    }
+}
 
 async fn a_restored_object_finds_its_server(stage: &mut Stage) {
     let manifest =

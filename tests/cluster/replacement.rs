@@ -95,8 +95,13 @@ async fn renamed_and_deleted_images_and_flavors_change_nothing(stage: &mut Stage
     stage.cluster.apply(&stage.manifest(spec.clone())).await;
     let id = id_of(&stage.until_ready().await);
 
-    stage.cloud.member.send(Method::DELETE, "image", &format!("/v2/images/{image}"), Value::Null).await;
+    let renaming = stage.cloud.member.request(Method::PATCH, "image", &format!("/v2/images/{image}"));
+    let renaming = renaming.header("Content-Type", "application/openstack-images-v2.1-json-patch");
+    let new_name = json!([{"op": "replace", "path": "/name", "value": format!("old-{name}")}]);
+    renaming.body(new_name.to_string()).send().await.unwrap().error_for_status().unwrap();
     stage.cloud.image(&name).await;
+    stage.after_more_looks().await;
+    stage.cloud.member.send(Method::DELETE, "image", &format!("/v2/images/{image}"), Value::Null).await;
     stage.cloud.admin.send(Method::DELETE, "compute", &format!("/flavors/{flavor}"), Value::Null).await;
     let successor = make_flavor(&stage.cloud, 512).await;
     stage.assert_quiet().await;

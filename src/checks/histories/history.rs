@@ -7,24 +7,24 @@ use fastrand::Rng;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::estate::{Entry, assert_clouds_match, members};
 use crate::api::annotation;
+use crate::checks::rig::estate::{self, Entry, assert_clouds_match, members};
 use crate::checks::rig::*;
 
-#[derive(Debug, Default, PartialEq)]
 pub struct Tally {
     pub calls: usize,
     pub writes: usize,
     pub mishaps: usize,
     pub crashes: usize,
     pub fingerprint: u64,
+    pub story: Vec<String>,
 }
 
 pub fn play(seed: u64) -> Tally {
     let mut chance = Rng::with_seed(!seed);
     simulate(seed, settings(&mut chance), async |rig| {
         let mut history = History { rig, chance };
-        members().for_each(|(name, entry)| entry.apply(history.rig, name));
+        estate::apply(history.rig);
         if history.chance.bool() {
             history.rig.until_all_ready().await;
         }
@@ -32,13 +32,14 @@ pub fn play(seed: u64) -> Tally {
         history.settle().await;
         history.storm(History::delete_something).await;
         history.clear_away().await;
-        let evidence = &history.rig.lock().evidence;
+        let evidence = &mut history.rig.lock().evidence;
         Tally {
             calls: evidence.calls.len(),
             writes: evidence.accepted.len(),
             mishaps: evidence.mishaps,
             crashes: evidence.crashes,
             fingerprint: evidence.fingerprint(),
+            story: std::mem::take(&mut evidence.story),
         }
     })
 }
@@ -193,12 +194,7 @@ impl History<'_> {
             let before = self.rig.lock().evidence.story.len();
             waiting.iter().for_each(|object| self.do_as_asked(object));
             help += self.rig.lock().evidence.story.len() - before;
-            let conditions = || {
-                Vec::from_iter(
-                    waiting.iter().map(|it| format!("{}: {}", name_of(it), condition(it, "Ready"))),
-                )
-            };
-            assert!(round < 120 && help < 30, "it does not settle: {:#?}", conditions());
+            assert!(round < 120 && help < 30, "it does not settle: {:#?}", self.rig.unready());
             self.rig.run_for(POLL_INTERVAL / 2).await;
         }
         self.rig.run_for(POLL_INTERVAL).await;
@@ -207,14 +203,11 @@ impl History<'_> {
     }
 
     async fn clear_away(&mut self) {
-        members().for_each(|(name, _)| self.rig.delete(name));
         for cloud in CLOUDS {
             self.rig.delete(cloud);
             self.rig.delete(&format!("{cloud}-credentials"));
         }
-        self.rig.until("everything to go", |rig| rig.lock().store.objects.is_empty()).await;
-        // A call may still be on its way.
-        self.rig.run_for(POLL_INTERVAL).await;
-        assert_eq!(self.rig.world.clouds.inventory().await, [""; 0], "these have leaked");
+        self.rig.clear().await;
+        self.rig.until("the credentials to go", |rig| rig.lock().store.objects.is_empty()).await;
     }
 }

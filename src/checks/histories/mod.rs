@@ -1,6 +1,5 @@
 //! The seeded simulation. `SETTLE_SEEDS=7` replays one history, and `SETTLE_SEEDS=0..10000` runs many.
 
-mod estate;
 mod history;
 
 use std::ops::Range;
@@ -21,7 +20,9 @@ fn every_history_settles_falls_silent_and_leaves_nothing() {
     let play_on = || {
         let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|seed| seeds.contains(seed));
-        Vec::from_iter(mine.map(|seed| std::panic::catch_unwind(|| play(seed)).map_err(|_| seed)))
+        Vec::from_iter(mine.map(|seed| {
+            std::panic::catch_unwind(|| Tally { story: Vec::new(), ..play(seed) }).map_err(|_| seed)
+        }))
     };
     let outcomes = std::thread::scope(|scope| {
         let threads = Vec::from_iter(
@@ -46,5 +47,7 @@ fn every_history_settles_falls_silent_and_leaves_nothing() {
 fn a_seed_replays_exactly() {
     let seed = seeds().start;
     let elsewhere = std::thread::spawn(move || play(seed));
-    assert_eq!(play(seed), elsewhere.join().unwrap());
+    let (first, second) = (play(seed), elsewhere.join().unwrap());
+    first.story.iter().zip(&second.story).for_each(|(first, second)| assert_eq!(first, second));
+    assert_eq!(first.fingerprint, second.fingerprint);
 }

@@ -7,7 +7,6 @@ use axum::http::Request;
 use serde_json::{Value, json};
 use settle_sim::{aiven, aws, ionos, openstack};
 
-use super::network::Call;
 use crate::gate::Reply;
 
 pub const CLOUDS: [&str; 4] = ["openstack", "aiven", "ionos", "aws"];
@@ -86,8 +85,12 @@ impl Clouds {
         }
     }
 
-    pub async fn answer(&self, call: &Call, request: Request<Bytes>) -> Reply {
-        self.answer_at(call.host.trim_end_matches(".test"), request).await
+    /// The same request with the same seed gets the same ids, whatever was read in between.
+    pub async fn answer(&self, host: &str, seed: u64, request: Request<Bytes>) -> Reply {
+        // What has happened by itself since the last call takes ids too.
+        self.ionos.advance(Duration::ZERO);
+        fastrand::seed(seed);
+        self.answer_at(host.trim_end_matches(".test"), request).await
     }
 
     async fn answer_at(&self, cloud: &str, request: Request<Bytes>) -> Reply {
@@ -134,10 +137,14 @@ impl Clouds {
     pub async fn inventory(&self) -> Vec<String> {
         let mut all = [self.aiven.leftovers(), self.ionos.leftovers(), self.aws.leftovers()].concat();
         for (noun, path) in [("server", "/v2.1/servers"), ("port", "/v2.0/ports")] {
-            let (_, reply) = self.call("openstack", &format!("GET {path}"), Value::Null).await;
-            all.extend(
-                reply[format!("{noun}s")].as_array().unwrap().iter().map(|it| format!("{noun} {}", it["id"])),
-            );
+            let mut query = Some(String::new());
+            while let Some(page) = query {
+                let (_, reply) = self.call("openstack", &format!("GET {path}?{page}"), Value::Null).await;
+                let items = reply[format!("{noun}s")].as_array().unwrap();
+                all.extend(items.iter().map(|it| format!("{noun} {}", it["id"])));
+                let next = reply[format!("{noun}s_links")][0]["href"].as_str();
+                query = next.and_then(|link| Some(link.split_once('?')?.1.to_owned()));
+            }
         }
         all
     }

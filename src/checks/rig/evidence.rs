@@ -13,7 +13,7 @@ use super::{condition, name_of};
 use crate::gate::Reply;
 
 pub struct Evidence {
-    began: Instant,
+    pub began: Instant,
     /// What happened, for people.
     pub story: Vec<String>,
     /// Of the story and of every call, with their times.
@@ -27,6 +27,10 @@ pub struct Evidence {
     pub violations: Vec<String>,
     /// Texts that must be in no status and no Event.
     pub secrets: Vec<String>,
+    /// Each status and Event, as it was sent.
+    pub shown: Vec<String>,
+    /// Whether each write needs its record and its consent.
+    pub judges_writes: bool,
     /// The objects whose data a user has agreed to lose.
     pub may_lose_data: BTreeSet<String>,
     /// By object, the saved calls that have not been sent.
@@ -56,6 +60,8 @@ impl Evidence {
             mishaps: 0,
             violations: Vec::new(),
             secrets: Vec::new(),
+            shown: Vec::new(),
+            judges_writes: true,
             may_lose_data: BTreeSet::new(),
             unsent: BTreeMap::new(),
             recorded: BTreeSet::new(),
@@ -72,7 +78,7 @@ impl Evidence {
         self.story.push(line);
     }
 
-    fn require(&mut self, holds: bool, violation: impl FnOnce() -> String) {
+    pub fn require(&mut self, holds: bool, violation: impl FnOnce() -> String) {
         if !holds {
             let violation = violation();
             self.tell(format_args!("VIOLATION: {violation}"));
@@ -92,10 +98,11 @@ impl Evidence {
         let (by, name) = (&call.by.name, &call.name);
         match mishap {
             Some(Mishap::Reply(status, ..)) => self.tell(format_args!("{by}: {name} meets a {status}")),
+            Some(Mishap::Rewrite(_)) => {}
             Some(mishap) => self.tell(format_args!("{by}: {name} meets {mishap:?}")),
             None => {}
         }
-        if call.writes {
+        if call.writes && self.judges_writes {
             let unsent = self.unsent.entry(by.clone()).or_default();
             let was_saved = std::mem::replace(unsent, unsent.saturating_sub(1)) > 0;
             self.require(was_saved, || format!("{by} sent {name} with no saved record"));
@@ -105,10 +112,8 @@ impl Evidence {
     }
 
     pub fn note_arrival(&mut self, call: &Call, reply: &Reply) {
-        let action =
-            call.body.as_object().filter(|_| call.name.ends_with("/action")).and_then(|it| it.keys().next());
         let words = if reply.status.is_success() { "".into() } else { String::from_utf8_lossy(&reply.body) };
-        let action = action.map_or("", String::as_str);
+        let action = if call.name.ends_with("/action") { call.verb() } else { "" };
         self.tell(format_args!("{}: {} {action} → {} {words:.200}", call.by.name, call.name, reply.status));
         if reply.status.is_success() {
             self.accepted.push(call.clone());
@@ -122,6 +127,7 @@ impl Evidence {
         self.require(!self.secrets.iter().any(|secret| text.contains(secret)), || {
             format!("a secret is in {text}")
         });
+        self.shown.push(text);
     }
 
     pub fn note_saved(&mut self, before: Option<&Value>, after: &Value) {

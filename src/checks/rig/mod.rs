@@ -3,6 +3,7 @@
 
 mod api_server;
 mod clouds;
+pub mod estate;
 mod evidence;
 mod network;
 mod process;
@@ -22,7 +23,7 @@ use settle_sim::host;
 use tokio::time::{Instant, sleep};
 
 pub use clouds::{CLOUDS, Clouds, Settings, host};
-pub use network::Call;
+pub use network::{CLIENT, Call};
 pub use process::POLL_INTERVAL;
 pub use store::{is_deleted, merge};
 pub use weather::Mishap;
@@ -60,8 +61,6 @@ impl World {
 /// Objects go by their name alone, so a test gives each another.
 pub struct Rig {
     pub world: Arc<World>,
-    /// The cluster's name in owner marks.
-    pub holder: String,
     leader: Option<Arc<process::Life>>,
     second_leader: Option<Arc<process::Life>>,
 }
@@ -83,7 +82,7 @@ pub fn simulate<T>(seed: u64, settings: Settings, test: impl AsyncFnOnce(&mut Ri
             replies,
         };
         let world = Arc::new(World { clouds: Clouds::new(settings), state: Mutex::new(state) });
-        let mut rig = Rig { world, holder: "here".to_owned(), leader: None, second_leader: None };
+        let mut rig = Rig { world, leader: None, second_leader: None };
         CLOUDS.into_iter().for_each(|cloud| rig.configure(cloud));
         let outcome = test(&mut rig).await;
         rig.assert_no_violation();
@@ -188,10 +187,35 @@ impl Rig {
         Some(self.get(name)?["status"]["atProvider"]["id"].as_str()?.to_owned())
     }
 
+    /// The writes that the clouds took, each with its object's name and without its ids.
+    pub fn writes(&self) -> Vec<String> {
+        self.lock()
+            .evidence
+            .accepted
+            .iter()
+            .map(|call| format!("{}: {}", call.by.name, call.verb()))
+            .collect()
+    }
+
+    pub fn secret(&self, name: &str, key: &str) -> String {
+        let encoded = self.get(name).unwrap()["data"][key].take();
+        String::from_utf8(BASE64_STANDARD.decode(encoded.as_str().unwrap()).unwrap()).unwrap()
+    }
+
+    /// As a person would, and it has to work.
+    pub async fn ask(&self, cloud: &str, call: &str, body: Value) -> Value {
+        let (status, reply) = self.world.clouds.call(cloud, call, body).await;
+        assert!(status < 300, "{call}: {status} {reply}");
+        reply
+    }
+
     pub fn patch(&self, name: &str, patch: &Value) {
-        let Some(object) = self.get(name) else { return };
-        self.tell(format_args!("USER patches {name} with {patch}"));
-        self.lock().store.update(&store::path_of(&object), &Value::Null, |it| merge(it, patch)).unwrap();
+        self.get(name).iter().for_each(|object| self.patch_object(object, patch));
+    }
+
+    pub fn patch_object(&self, object: &Value, patch: &Value) {
+        self.tell(format_args!("USER patches {} with {patch}", name_of(object)));
+        self.lock().store.update(&store::path_of(object), &Value::Null, |it| merge(it, patch)).unwrap();
     }
 
     pub fn edit(&self, name: &str, for_provider: Value) {
@@ -207,10 +231,17 @@ impl Rig {
     }
 
     pub fn delete(&self, name: &str) {
-        let Some(object) = self.get(name) else { return };
-        self.tell(format_args!("USER deletes {name}"));
-        self.allow_loss(name);
-        self.lock().store.delete(&store::path_of(&object));
+        self.get(name).iter().for_each(|object| self.delete_object(object));
+    }
+
+    pub fn delete_all(&self) {
+        self.objects().iter().for_each(|object| self.delete_object(object));
+    }
+
+    fn delete_object(&self, object: &Value) {
+        self.tell(format_args!("USER deletes {}", name_of(object)));
+        self.allow_loss(name_of(object));
+        self.lock().store.delete(&store::path_of(object));
     }
 
     pub fn set_skew(&self, skew: SignedDuration) {
@@ -230,7 +261,7 @@ impl Rig {
 
     pub fn set_second_leader(&mut self, runs: bool) {
         self.second_leader.take().iter().for_each(|life| life.kill(&self.world));
-        self.second_leader = runs.then(|| process::start(&self.world, &self.holder));
+        self.second_leader = runs.then(|| process::start(&self.world));
         self.tell(format_args!("two leaders: {runs}"));
     }
 
@@ -239,7 +270,7 @@ impl Rig {
         let end = Instant::now() + time;
         while Instant::now() < end {
             if self.leader.as_ref().is_none_or(|life| life.has_ended()) {
-                self.leader = Some(process::start(&self.world, &self.holder));
+                self.leader = Some(process::start(&self.world));
             }
             sleep((end - Instant::now()).min(Duration::from_secs(1))).await;
         }
@@ -249,13 +280,32 @@ impl Rig {
     pub async fn until(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
         let began = Instant::now();
         while !holds(self) {
-            assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+            assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}: {:#?}", self.unready());
             self.run_for((began.elapsed() / 20).max(Duration::from_secs(1))).await;
         }
     }
 
+    /// Each with its conditions.
+    pub fn unready(&self) -> Vec<String> {
+        let unready = self.objects().into_iter().filter(|it| !is_ready(it) || is_deleted(it));
+        unready.map(|it| format!("{}: {}", name_of(&it), it["status"]["conditions"])).collect()
+    }
+
     pub async fn until_all_ready(&mut self) {
         self.until("all to be Ready", |rig| rig.objects().iter().all(is_ready)).await;
+    }
+
+    pub async fn until_written(&mut self, write: &str) {
+        self.until(write, |rig| rig.writes().iter().any(|it| it == write)).await;
+    }
+
+    /// Deletes every managed object, and nothing may be left in the clouds.
+    pub async fn clear(&mut self) {
+        self.delete_all();
+        self.until("every object to go", |rig| rig.objects().is_empty()).await;
+        // A call may still be on its way.
+        self.run_for(POLL_INTERVAL).await;
+        assert_eq!(self.world.clouds.inventory().await, [""; 0], "these have leaked");
     }
 
     /// Returns the message.

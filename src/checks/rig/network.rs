@@ -25,7 +25,10 @@ const STALEST_REPLY: Duration = Duration::from_secs(8);
 /// A request, as it left the operator.
 #[derive(Clone, Debug)]
 pub struct Call {
+    /// When it left, or among the accepted calls, when it arrived.
     pub at: Instant,
+    /// Its place among all calls. It also seeds the ids that the cloud gives out for it.
+    pub number: u64,
     /// The object whose reconcile made it.
     pub by: Key,
     pub host: String,
@@ -34,20 +37,30 @@ pub struct Call {
     pub query: String,
     pub body: Value,
     pub writes: bool,
+    pub request: Arc<http::Request<Bytes>>,
 }
 
 impl Call {
-    fn of(host: &str, request: &http::Request<Bytes>) -> Self {
-        let call = settle_sim::proxy::Call::of(request);
+    fn of(number: usize, outgoing: &Request) -> Self {
+        let request = as_it_arrives(outgoing);
+        let call = settle_sim::proxy::Call::of(&request);
         Self {
             at: Instant::now(),
+            number: number as u64,
             by: RECONCILING.get(),
-            host: host.to_owned(),
+            host: outgoing.url().host_str().unwrap_or_default().to_owned(),
             writes: call.is_write(),
             name: call.target.unwrap_or_else(|| format!("{} {}", call.method, call.path)),
             query: call.query,
             body: call.body,
+            request: Arc::new(request),
         }
+    }
+
+    /// Nova's action, AWS's operation, or else the method.
+    pub fn verb(&self) -> &str {
+        let action = self.body.as_object().filter(|_| self.name.ends_with("/action"));
+        action.and_then(|body| body.keys().next()).map_or(self.name.split(' ').next().unwrap(), |it| it)
     }
 
     /// Equal for calls that ask the same.
@@ -57,6 +70,9 @@ impl Call {
     }
 }
 
+/// It only builds requests.
+pub static CLIENT: LazyLock<Client> = LazyLock::new(|| Client::builder().tls_certs_only([]).build().unwrap());
+
 pub struct Network {
     pub world: Arc<World>,
     pub life: Arc<Life>,
@@ -65,16 +81,13 @@ pub struct Network {
 #[async_trait]
 impl Transport for Network {
     fn client(&self, _: &Tls<'_>) -> Result<Client, Problem> {
-        // It only builds requests.
-        static CLIENT: LazyLock<Client> =
-            LazyLock::new(|| Client::builder().tls_certs_only([]).build().unwrap());
         Ok(CLIENT.clone())
     }
 
     async fn exchange(&self, _: &Client, request: Request) -> Result<Reply, Broken> {
-        let (host, request) = (request.url().host_str().unwrap_or_default(), as_it_arrives(&request));
-        let (world, life, call) = (&self.world, &self.life, Call::of(host, &request));
+        let (world, life) = (&self.world, &self.life);
         life.go_on().await;
+        let call = Call::of(world.lock().evidence.calls.len(), &request);
         let mishap = world.lock().depart(&call);
         let delay = match &mishap {
             Some(Mishap::Delay(delay) | Mishap::CrashDuring(delay)) => *delay,
@@ -93,16 +106,20 @@ impl Transport for Network {
             return outcome;
         }
         // A task of its own, so that it arrives even if its caller has given up.
-        let arrival = tokio::spawn(arrive(world.clone(), call, request, delay));
+        let arrival = tokio::spawn(arrive(world.clone(), call, delay));
         if matches!(mishap, Some(Mishap::CrashDuring(_))) {
             return life.end(world).await;
         }
-        let answer = arrival.await.unwrap();
+        let mut answer = arrival.await.unwrap();
         life.go_on().await;
         match mishap {
             Some(Mishap::CrashAfter) => life.end(world).await,
             Some(Mishap::LoseReply) => Err(Broken::Exchange("connection reset".into())),
             Some(Mishap::FailAfter) => Ok(reply(StatusCode::INTERNAL_SERVER_ERROR, &[], b"{}")),
+            Some(Mishap::Rewrite(edit)) => {
+                edit.0(&mut answer);
+                Ok(answer)
+            }
             _ => Ok(answer),
         }
     }
@@ -116,17 +133,17 @@ fn as_it_arrives(request: &Request) -> http::Request<Bytes> {
     plain
 }
 
-async fn arrive(world: Arc<World>, call: Call, request: http::Request<Bytes>, delay: Duration) -> Reply {
+async fn arrive(world: Arc<World>, mut call: Call, delay: Duration) -> Reply {
     sleep(delay).await;
-    let arrived = Instant::now();
-    let answer = world.clouds.answer(&call, request).await;
+    call.at = Instant::now();
+    let answer = world.clouds.answer(&call.host, call.number, (*call.request).clone()).await;
     let mut state = world.lock();
     if call.writes {
         state.evidence.note_arrival(&call, &answer);
     } else if state.weather.roughness > 0.0 && !call.name.starts_with("POST") {
         let is_recent = |(at, _): &(Instant, Reply)| at.elapsed() < STALEST_REPLY;
         let kept = state.replies.remove(&call.question()).filter(is_recent);
-        state.replies.insert(call.question(), kept.unwrap_or_else(|| (arrived, answer.clone())));
+        state.replies.insert(call.question(), kept.unwrap_or_else(|| (call.at, answer.clone())));
     }
     answer
 }

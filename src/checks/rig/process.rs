@@ -3,11 +3,12 @@
 //! kube-runtime's own runs reconciles in the order of a randomly keyed map, so a seed would not replay.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use jiff::SignedDuration;
 use tokio::sync::Notify;
 
@@ -56,7 +57,7 @@ impl Life {
 }
 
 /// With the defaults of `settle run`.
-pub fn start(world: &Arc<World>, holder: &str) -> Arc<Life> {
+pub fn start(world: &Arc<World>) -> Arc<Life> {
     let life = Arc::new(Life::default());
     let transport = Arc::new(Network { world: world.clone(), life: life.clone() });
     let half_a_minute = SignedDuration::from_secs(30);
@@ -66,7 +67,7 @@ pub fn start(world: &Arc<World>, holder: &str) -> Arc<Life> {
         rules: Rules { transport, ..Rules::new(half_a_minute.unsigned_abs(), Vec::new()) },
         tenure: Arc::default(),
         scope: "default".to_owned(),
-        holder: holder.to_owned(),
+        holder: "here".to_owned(),
         take_over_from: Vec::new(),
         max_disruptions: 10,
         namespaces: Vec::new(),
@@ -75,11 +76,9 @@ pub fn start(world: &Arc<World>, holder: &str) -> Arc<Life> {
     let clients = Clients { calls: client.clone(), watches: client.clone(), once: client };
     let (fleet, feeds) = watches::start(&clients, settings, subjects.keys().copied());
     let all_full = futures::future::join_all(feeds.iter().map(|feed| feed.full.clone()));
-    for feed in feeds {
-        tokio::spawn(dispatch(fleet.clone(), subjects[&feed.kind].clone(), feed, life.clone()));
-    }
+    spawn(world, dispatch(world.clone(), fleet.clone(), feeds, life.clone()));
     let custodian = life.clone();
-    tokio::spawn(async move {
+    spawn(world, async move {
         all_full.await;
         let death = async {
             while !custodian.has_ended() {
@@ -91,17 +90,30 @@ pub fn start(world: &Arc<World>, holder: &str) -> Arc<Life> {
     life
 }
 
-async fn dispatch(fleet: Arc<Fleet>, subject: Subject, feed: Feed, life: Arc<Life>) {
-    feed.full.await;
-    let (mut batches, mut bells) = (feed.queue.ready_chunks(100_000), BTreeMap::new());
+/// tokio would keep a panic to itself.
+fn spawn(world: &Arc<World>, task: impl Future<Output = ()> + Send + 'static) {
+    let world = world.clone();
+    tokio::spawn(async move {
+        let has_ended_well = AssertUnwindSafe(task).catch_unwind().await.is_ok();
+        world.lock().evidence.require(has_ended_well, || "the operator panicked".to_owned());
+    });
+}
+
+async fn dispatch(world: Arc<World>, fleet: Arc<Fleet>, feeds: Vec<Feed>, life: Arc<Life>) {
+    futures::future::join_all(feeds.iter().map(|feed| feed.full.clone())).await;
+    let queues = futures::stream::select_all(feeds.into_iter().map(|feed| feed.queue));
+    let (mut batches, mut bells, subjects) = (queues.ready_chunks(100_000), BTreeMap::new(), subjects(&[]));
     while let Some(batch) = batches.next().await {
         for key in BTreeSet::from_iter(batch) {
             let bell = bells.entry(key.clone()).or_insert_with(|| {
                 let bell = Arc::new(Notify::new());
-                tokio::spawn(
-                    RECONCILING
-                        .scope(key, attend(fleet.clone(), subject.clone(), bell.clone(), life.clone())),
+                let task = attend(
+                    fleet.clone(),
+                    subjects[&(key.group, key.kind)].clone(),
+                    bell.clone(),
+                    life.clone(),
                 );
+                spawn(&world, RECONCILING.scope(key, task));
                 bell
             });
             bell.notify_one();

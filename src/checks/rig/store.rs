@@ -143,6 +143,14 @@ impl Store {
         events
     }
 
+    /// Holds just these from now on, each as it was stored.
+    pub fn restore(&mut self, objects: &[Value]) {
+        let version = |it: &Value| it["metadata"]["resourceVersion"].as_str()?.parse::<u64>().ok();
+        self.version = objects.iter().filter_map(version).fold(self.version, u64::max);
+        self.objects = objects.iter().map(|object| (path_of(object), object.clone())).collect();
+        self.compact();
+    }
+
     /// Ends every watch, and has the next one from an earlier version expire.
     pub fn compact(&mut self) {
         self.version += 1;

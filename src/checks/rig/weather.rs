@@ -1,12 +1,15 @@
 //! What goes wrong on the way to the API server and the clouds.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use fastrand::Rng;
 
 use super::network::Call;
+use crate::gate::Reply;
 
 #[derive(Clone, Debug)]
 pub enum Mishap {
@@ -26,9 +29,32 @@ pub enum Mishap {
     Reply(StatusCode, Vec<String>, Vec<u8>),
     /// The cloud carries the call out, and answers 500.
     FailAfter,
+    Rewrite(Edit),
+}
+
+#[derive(Clone)]
+pub struct Edit(pub Arc<dyn Fn(&mut Reply) + Send + Sync>);
+
+impl fmt::Debug for Edit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("..")
+    }
 }
 
 impl Mishap {
+    pub fn rewrite(edit: impl Fn(&mut Reply) + Send + Sync + 'static) -> Self {
+        Self::Rewrite(Edit(Arc::new(edit)))
+    }
+
+    pub fn rewrite_json(edit: impl Fn(&mut serde_json::Value) + Send + Sync + 'static) -> Self {
+        Self::rewrite(move |reply| {
+            if let Ok(mut body) = serde_json::from_slice(&reply.body) {
+                edit(&mut body);
+                reply.body = body.to_string().into_bytes();
+            }
+        })
+    }
+
     pub fn reply(status: u16, body: impl ToString) -> Self {
         Self::Reply(status.try_into().unwrap(), Vec::new(), body.to_string().into_bytes())
     }

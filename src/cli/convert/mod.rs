@@ -56,9 +56,16 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn convert_files(files: &[PathBuf]) -> Result<(), Box<dyn std::error::Error>> {
-    let manifests = manifests::read(files)?;
+    let converted = convert_all(&manifests::read(files)?, &mut io::stderr())?;
+    Ok(io::stdout().write_all(converted.as_bytes())?)
+}
+
+pub fn convert_all(
+    manifests: &[Manifest],
+    notes_to: &mut dyn Write,
+) -> Result<String, Box<dyn std::error::Error>> {
     let (mut documents, mut origins, mut failures) = (Vec::new(), HashMap::new(), 0);
-    for manifest in &manifests {
+    for manifest in manifests {
         let notes = Notes::default();
         if let Some(object) = convert(manifest, &notes) {
             let identity = ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
@@ -73,7 +80,7 @@ fn convert_files(files: &[PathBuf]) -> Result<(), Box<dyn std::error::Error>> {
             documents.push(to_yaml(&object)?);
         }
         failures += usize::from(notes.has_errors());
-        io::stderr().write_all(notes.render(manifest).as_bytes())?;
+        notes_to.write_all(notes.render(manifest).as_bytes())?;
     }
     if failures > 0 {
         return Err(format!(
@@ -86,7 +93,7 @@ fn convert_files(files: &[PathBuf]) -> Result<(), Box<dyn std::error::Error>> {
         let kinds = CONVERTERS.map(|converter| converter.kind).join(", ");
         return Err(format!("the input has nothing to convert; the kinds that convert are: {kinds}").into());
     }
-    Ok(io::stdout().write_all(documents.join("---\n").as_bytes())?)
+    Ok(documents.join("---\n"))
 }
 
 /// `None` if no converter takes the object.
@@ -105,7 +112,7 @@ fn convert(manifest: &Manifest, notes: &Notes) -> Option<Value> {
     None
 }
 
-fn to_yaml(object: &Value) -> Result<String, serde_saphyr::SerializeError> {
+pub fn to_yaml(object: &Value) -> Result<String, serde_saphyr::SerializeError> {
     let options = serde_saphyr::ser_options! { prefer_block_scalars: !has_leading_tab(object) };
     serde_saphyr::to_string_with_options(object, options)
 }

@@ -8,7 +8,7 @@ use aws_credential_types::provider::ProvideCredentials;
 
 use super::Aws;
 use super::reply::Refusal;
-use crate::guard::{Problem, Reason};
+use crate::guard::{Problem, Reason, UNNAMED_ACCOUNT};
 
 /// Whatever hands out temporary keys renews them at least five minutes before they expire.
 const KEEP_KEYS_FOR: Duration = Duration::from_secs(4 * 60);
@@ -18,14 +18,22 @@ impl Aws {
         let renew = async {
             let own = match &self.keys {
                 Some(keys) => keys.clone(),
-                None => self.pod_identity().await?,
+                None => self.concealed(self.pod_identity().await?),
             };
             match &self.settings.assume_role_arn {
-                Some(role) => self.assume(role, own).await,
+                Some(role) => Ok(self.concealed(self.assume(role, own).await?)),
                 None => Ok(own),
             }
         };
         self.session.get_ok(KEEP_KEYS_FOR, renew).await
+    }
+
+    /// AWS's complaint about a signature quotes the request, with its session token.
+    fn concealed(&self, keys: Credentials) -> Credentials {
+        for secret in keys.session_token().into_iter().chain([keys.secret_access_key()]) {
+            self.gate.conceal_token(secret.into());
+        }
+        keys
     }
 
     /// The administrator's environment says where these come from, and no tenant, so they do not pass the gate.
@@ -75,7 +83,7 @@ impl Aws {
         };
         match (&self.settings.endpoint, &self.settings.sts_endpoint) {
             // An endpoint for WorkSpaces alone does not know the calls of STS.
-            (Some(endpoint), None) if refusal.is_final() => Ok(format!("an account at {endpoint}")),
+            (Some(endpoint), None) if refusal.is_final() => Ok(format!("{UNNAMED_ACCOUNT} {endpoint}")),
             _ => Err(refusal.of_read()),
         }
     }

@@ -6,11 +6,8 @@ use aws_sdk_workspaces::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_workspaces::operation::RequestId;
 
 use super::Aws;
-use crate::gate::{self, Failure, Permit};
+use crate::gate::{self, Failure, Paging, Permit};
 use crate::guard::{Answer, Problem, Reason, Receipt};
-
-/// A listing is cut off here, so that a cloud that pages for ever cannot use up the memory.
-const MOST_PAGES: usize = 4000;
 
 pub enum Refusal {
     /// The call got no answer.
@@ -172,19 +169,18 @@ impl Aws {
         page: impl Fn(aws_sdk_workspaces::Client, Option<String>) -> F,
     ) -> Result<Vec<T>, Problem> {
         let (client, mut all, mut token) = (self.workspaces(None).await?, Vec::new(), None);
-        for _ in 0..MOST_PAGES {
+        let mut paging = Paging::default();
+        loop {
             let (items, next) = match page(client.clone(), token.clone()).await {
                 Err(refusal) if refusal.is_not_found() && token.is_none() => return Ok(Vec::new()),
                 outcome => outcome.map_err(Refusal::of_read)?,
             };
+            let count = items.as_ref().map_or(0, Vec::len);
             all.extend(items.into_iter().flatten());
-            match next.filter(|next| !next.is_empty()) {
-                None => return Ok(all),
-                next if next == token => break,
-                next => token = next,
-            }
+            let Some(next) = next.filter(|next| !next.is_empty()) else { return Ok(all) };
+            paging.turn("AWS's list", count, &next)?;
+            token = Some(next);
         }
-        Err(Problem::new(Reason::CloudUnavailable, "AWS's list does not end"))
     }
 }
 

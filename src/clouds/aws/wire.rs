@@ -10,9 +10,10 @@ use aws_smithy_runtime_api::client::http::{
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
+use serde_json::{Map, Value};
 
 use super::Aws;
-use crate::gate::{Failure, Gate, Permit};
+use crate::gate::{Failure, Gate, Permit, Reply};
 use crate::guard::{Problem, Reason};
 
 #[derive(Clone)]
@@ -53,6 +54,11 @@ impl ThroughGate {
             Some(permit) => self.gate.write(permit, outgoing).await?,
             None => self.gate.read(outgoing).await?,
         };
+        if self.permit.is_none() && request.headers().contains_key("x-amz-target") && is_hollow(&reply) {
+            let message =
+                "the endpoint's reply is not one of AWS's; check the endpoint, and any proxy before it";
+            return Err(Failure::MaybeSent(Problem::new(Reason::CloudUnavailable, message)));
+        }
         let odd =
             |_| Failure::MaybeSent(Problem::new(Reason::CloudUnavailable, "AWS's reply has no valid status"));
         let mut response =
@@ -65,6 +71,15 @@ impl ThroughGate {
         }
         Ok(response)
     }
+}
+
+/// The SDK reads a proxy's empty 200 as an empty list, which would pass for absence (G6).
+fn is_hollow(reply: &Reply) -> bool {
+    let has_a_list = || {
+        serde_json::from_slice::<Map<String, Value>>(&reply.body)
+            .is_ok_and(|it| it.values().any(Value::is_array))
+    };
+    reply.status.is_success() && reply.header("x-amzn-requestid").is_none() && !has_a_list()
 }
 
 /// The clients of the two services have the same settings, but no type in common.

@@ -1,7 +1,5 @@
 //! Calls to IONOS's APIs, which share their authentication, their errors and the shape of their lists.
 
-use std::collections::HashSet;
-
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -9,13 +7,11 @@ use url::Url;
 
 use super::reply::Refusal;
 use super::{Ionos, PostgresApi};
-use crate::gate::{self, Permit, Reply};
-use crate::guard::{Answer, Problem, Reason, Receipt};
+use crate::gate::{self, Paging, Permit, Reply};
+use crate::guard::{Answer, Problem, Reason, Receipt, UNNAMED_ACCOUNT};
 use crate::kind::Password;
 
 const PAGE_SIZE: usize = 1000;
-/// A listing is cut off here, so that a cloud that pages for ever cannot use up the memory.
-const MOST_ITEMS: usize = 200_000;
 
 #[derive(Clone, Copy)]
 pub enum Api<'a> {
@@ -138,18 +134,15 @@ impl Ionos {
         &self,
         request: impl Fn() -> Request<'a>,
     ) -> Result<Vec<T>, Problem> {
-        let (mut all, mut ids) = (Vec::new(), HashSet::new());
+        let (mut all, mut paging) = (Vec::new(), Paging::default());
         loop {
             let (items, limit) =
                 self.page(request().query("offset", all.len()).query("limit", PAGE_SIZE)).await?;
-            let (is_last, known) = (items.len() < limit, ids.len());
-            ids.extend(items.iter().map(|item| item["id"].to_string()));
+            let (count, last_id) = (items.len(), items.last().map(|item| item["id"].to_string()));
             all.extend(items);
-            if is_last {
-                return self.parse_items(all);
-            }
-            if ids.len() == known || all.len() > MOST_ITEMS {
-                return Err(Problem::new(Reason::CloudUnavailable, "IONOS's list does not end"));
+            match last_id.filter(|_| count >= limit) {
+                Some(id) => paging.turn("IONOS's list", count, &id)?,
+                None => return self.parse_items(all),
             }
         }
     }
@@ -199,7 +192,7 @@ impl Ionos {
         let properties = body.pointer("/items/0").unwrap_or(&body).get("properties");
         match (properties.and_then(|it| it["contractNumber"].as_u64()), reply.status.as_u16()) {
             (Some(number), 200) => Ok(format!("contract {}", self.contract_number.map_or(number, u64::from))),
-            (None, 403 | 404) => Ok(format!("a contract at {}", self.endpoints.cloud)),
+            (None, 403 | 404) => Ok(format!("{UNNAMED_ACCOUNT} {}", self.endpoints.cloud)),
             _ => Err(Refusal::of(self, &reply, None).of_read()),
         }
     }

@@ -32,9 +32,15 @@ impl Credentials {
         Ok(Self { login, host_url: member("host_url").map(str::to_owned) })
     }
 
-    pub fn secret(&self) -> &SecretString {
-        let (Login::Token(secret) | Login::Password { password: secret, .. }) = &self.login;
-        secret
+    /// In each form that a cloud could repeat.
+    pub fn secrets(&self) -> Vec<SecretString> {
+        match &self.login {
+            Login::Token(token) => vec![token.clone()],
+            Login::Password { user, password } => {
+                let header = BASE64_STANDARD.encode(format!("{user}:{}", password.expose_secret()));
+                vec![header.into(), password.clone()]
+            }
+        }
     }
 
     pub fn is_token(&self) -> bool {
@@ -62,7 +68,8 @@ mod tests {
     use super::*;
 
     fn secret(text: &str) -> Result<String, String> {
-        Credentials::parse(text).map(|credentials| credentials.secret().expose_secret().to_owned())
+        Credentials::parse(text)
+            .map(|credentials| credentials.secrets().pop().unwrap().expose_secret().to_owned())
     }
 
     #[test]

@@ -82,7 +82,7 @@ impl Cloud for Ionos {
     fn new(access: Access<'_, Settings>) -> Result<Self, Problem> {
         let (credentials, settings) = (access.parse(Credentials::parse)?, &access.settings);
         let gate = Gate::new(Self::GROUP, access.rules, &Tls { ca: access.ca, ..Tls::default() })?;
-        gate.conceal(credentials.secret().clone());
+        credentials.secrets().into_iter().for_each(|secret| gate.conceal(secret));
         Ok(Self {
             gate,
             origin: access.origin(),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Ionos;
-use crate::gate::Reply;
+use crate::gate::{self, Reply};
 use crate::guard::{Answer, Problem, Reason};
 use crate::kind::Password;
 
@@ -20,7 +20,7 @@ impl<'a> Refusal<'a> {
         let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         let text = body["messages"].as_array().map(|messages| {
             let text = Vec::from_iter(messages.iter().filter_map(|it| it["message"].as_str())).join("; ");
-            cloud.gate.quote(&password.iter().fold(text, |text, it| text.replace(it.expose(), "[secret]")))
+            cloud.gate.quote(&gate::without(&text, password.map_or("", Password::expose)))
         });
         Self::new(reply.status.as_u16(), text.as_deref(), &cloud.origin)
     }

@@ -1,7 +1,5 @@
 //! Authenticated calls to OpenStack's services: microversions, paging, and the one resend after a 401.
 
-use std::collections::HashSet;
-
 use reqwest::{Method, StatusCode};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
@@ -11,13 +9,10 @@ use super::endpoints::{Service, newest_microversion, version_document_url};
 use super::keystone::Session;
 use super::request::Request;
 use super::{OpenStack, reply};
-use crate::gate::{Failure, Permit, Reply};
+use crate::gate::{Failure, Paging, Permit, Reply};
 use crate::guard::{Answer, Problem, Reason};
 
 const PAGE_SIZE: &str = "1000";
-/// A listing is cut off here, so that a cloud that pages for ever cannot use up the memory.
-const MOST_ITEMS: usize = 200_000;
-const MOST_PAGES: usize = 5_000;
 
 impl OpenStack {
     pub(super) async fn session(&self) -> Result<std::sync::Arc<Session>, Problem> {
@@ -182,33 +177,26 @@ impl OpenStack {
         name: &str,
         read: impl Fn(Value) -> Result<Option<T>, serde_json::Error>,
     ) -> Result<Vec<T>, Problem> {
-        let (first, service) =
-            (request.query("limit", PAGE_SIZE), |request: &Request| request.service_name());
-        let (mut items, mut markers, mut page) = (Vec::new(), HashSet::new(), first.clone());
+        let (service, first) = (request.service_name(), request.query("limit", PAGE_SIZE));
+        let (mut items, mut paging, mut page) = (Vec::new(), Paging::default(), first.clone());
+        let list = format!("{service}'s list of {name}");
         loop {
             let mut body = self.body(&page, &self.ask(&page).await?)?;
-            let unreadable = |error| self.gate.unreadable(&service(&first), &error);
+            let unreadable = |error| self.gate.unreadable(&service, &error);
             let listed: Vec<Value> =
                 serde_json::from_value(body.get_mut(name).map(Value::take).unwrap_or_default())
                     .map_err(unreadable)?;
+            let count = listed.len();
             for item in listed {
                 items.extend(read(item).map_err(unreadable)?);
             }
             let Some(next) = next_link(&body, name) else { return Ok(items) };
             // Only the marker is taken from the link, so the token goes to no host that the link may name.
-            match marker_of(next) {
-                Some(marker)
-                    if items.len() < MOST_ITEMS
-                        && markers.len() < MOST_PAGES
-                        && markers.insert(marker.clone()) =>
-                {
-                    page = first.clone().query("marker", &marker);
-                }
-                _ => {
-                    let message = format!("{}'s list of {name} does not come to an end", service(&first));
-                    return Err(Problem::new(Reason::CloudUnavailable, message));
-                }
-            }
+            let marker = marker_of(next).ok_or_else(|| {
+                Problem::new(Reason::CloudUnavailable, format!("{list} links to a next page with no marker"))
+            })?;
+            paging.turn(&list, count, &marker)?;
+            page = first.clone().query("marker", &marker);
         }
     }
 

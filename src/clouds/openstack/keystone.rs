@@ -119,7 +119,7 @@ impl Keystone {
             Some(token) if reply.status.is_success() => SecretString::from(token),
             _ => return Err(self.refusal(gate, &url, &reply)),
         };
-        gate.conceal(token.clone());
+        gate.conceal_token(token.clone());
         let Token { project, catalog, issued_at, expires_at } =
             reply::parse::<TokenReply>(gate, "Keystone", &reply)?.token;
         let invalid =

@@ -4,7 +4,7 @@ use reqwest::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::gate::{Gate, Reply};
+use crate::gate::{self, Gate, Reply};
 use crate::guard::{Answer, Problem, Reason, Receipt};
 
 /// The text of an error, from `{"anyName": {"message": …}}`. Other bodies are a proxy's, and are not quoted.
@@ -15,10 +15,8 @@ fn message(reply: &Reply) -> Option<String> {
 
 /// "Nova answered 409: …". Nova repeats invalid input in its errors, so `conceal` is taken out.
 pub fn describe(gate: &Gate, service: &str, reply: &Reply, conceal: Option<&str>) -> String {
-    let Some(mut text) = message(reply) else { return format!("{service} answered {}", reply.status) };
-    if let Some(secret) = conceal.filter(|secret| !secret.is_empty()) {
-        text = text.replace(secret, "[secret]");
-    }
+    let Some(text) = message(reply) else { return format!("{service} answered {}", reply.status) };
+    let text = gate::without(&text, conceal.unwrap_or_default());
     format!("{service} answered {}: {}", reply.status.as_u16(), gate.quote(&text).trim_end_matches('.'))
 }
 

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::endpoints::Service::Nova;
 use super::{Instance, OpenStack};
 use crate::api::blank;
-use crate::gate::Permit;
+use crate::gate::{Paging, Permit};
 use crate::guard::*;
 use crate::kind::*;
 
@@ -19,8 +19,6 @@ use crate::kind::*;
 const RULES: u16 = 64;
 const PATH: &str = "os-server-groups";
 const WINDOWS: Windows = Windows::seconds(30, 5 * 60);
-/// A listing is cut off here, so that a cloud that pages for ever cannot use up the memory.
-const MOST_GROUPS: usize = 200_000;
 
 pub struct ServerGroup;
 
@@ -144,8 +142,8 @@ impl Kind for ServerGroup {
 
     /// Nova pages these by offset, and does not say when there is more.
     async fn list(at: &At<'_, Self>) -> Result<Vec<Group>, Problem> {
-        let mut all = BTreeMap::new();
-        while all.len() < MOST_GROUPS {
+        let (mut all, mut paging) = (BTreeMap::new(), Paging::default());
+        loop {
             let (request, known) =
                 (Nova.get(&[PATH]).query("offset", &all.len().to_string()).up_to(RULES), all.len());
             let page: Vec<Group> =
@@ -154,8 +152,8 @@ impl Kind for ServerGroup {
             if all.len() == known {
                 return Ok(all.into_values().collect());
             }
+            paging.turn("Nova's list of server_groups", all.len() - known, &known.to_string())?;
         }
-        Err(Problem::new(Reason::CloudUnavailable, "Nova's list of server_groups does not come to an end"))
     }
 
     fn summary(group: &Group) -> Summary {

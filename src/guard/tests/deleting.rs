@@ -176,3 +176,28 @@ fn a_delete_that_could_leak_waits_but_not_for_ever() {
     scene.wait(600);
     assert_eq!(scene.pass(), "send Delete");
 }
+
+#[test]
+fn a_read_that_misses_a_resource_which_has_only_just_shown_releases_nothing() {
+    let mut scene = Scene::empty();
+    assert_eq!(scene.pass(), "send Create");
+    scene.appear("id-1");
+    assert_eq!(scene.pass(), "settled");
+    scene.delete();
+    scene.resource = None;
+    assert_eq!(scene.pass(), "wait CloudBusy");
+    scene.wait(10);
+    assert_eq!(scene.pass(), "release");
+}
+
+#[test]
+fn a_deletion_keeps_the_lane_while_an_earlier_call_may_still_arrive() {
+    let mut scene = Scene::settled();
+    scene.site.lane = Some("parent".into());
+    scene.edit("large");
+    assert_eq!(scene.pass(), "send Resize");
+    scene.delete();
+    assert_eq!((&*scene.pass(), scene.record.lane()), ("wait Updating", Some("parent")));
+    scene.wait(PAST_THE_WINDOW);
+    assert_eq!(scene.pass(), "send Delete");
+}

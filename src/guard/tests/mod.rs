@@ -1,5 +1,6 @@
 //! The guard's rules, one test each, on a toy kind with one field and on time that only the test moves.
 
+mod clocks;
 mod consent;
 mod creating;
 mod deleting;

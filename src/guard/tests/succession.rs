@@ -66,6 +66,8 @@ fn a_deletion_waits_for_the_successor_and_takes_both() {
     assert_eq!((&*scene.pass(), scene.record.id()), ("send Delete", Some("id-2")));
     scene.appear("id-1");
     (scene.resource().mark, scene.predecessors) = (None, Vec::new());
+    assert_eq!(scene.pass(), "wait CloudBusy", "a read may still miss the successor");
+    scene.answer(Answer::Accepted(Receipt::default()));
     assert_eq!((&*scene.pass(), scene.record.id()), ("send Delete", Some("id-1")));
 }
 

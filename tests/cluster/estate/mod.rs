@@ -3,7 +3,7 @@
 mod networking;
 mod obstacles;
 mod servers;
-mod stack;
+pub mod stack;
 mod volumes;
 
 use serde_json::{Value, json};

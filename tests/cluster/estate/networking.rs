@@ -104,8 +104,8 @@ async fn shuffled_pools_and_others_tags_are_no_drift_but_the_order_of_name_serve
     cloud.member.send(Method::PUT, "network", &format!("/v2.0/subnets/{id}/tags/theirs"), Value::Null).await;
 
     let writes = scene.writes().len();
-    scene.operator().restart_with("SETTLE_POLL_INTERVAL", "1s");
-    scene.after_more_reads(8).await;
+    scene.operator().restart_with("SETTLE_POLL_INTERVAL", "500ms");
+    scene.after_more_reads(2 * 20).await;
     scene.edit(SUBNET, json!({"dnsNameservers": ["10.0.0.2", "10.0.0.1"]})).await;
     scene.ready(SUBNET).await;
     assert_eq!(scene.writes().len(), writes + 1);
@@ -199,7 +199,7 @@ async fn interfaces_may_share_a_port_or_take_a_given_one() {
 
 #[tokio::test]
 async fn an_administrator_can_build_the_outside_too() {
-    let (scene, cloud) = Scene::in_new_project_as("admin").await;
+    let (scene, cloud) = Scene::in_new_project_and(&crate::stage::unique_name(), "admin").await;
     scene.apply(NETWORK, json!({"external": true})).await;
     scene.apply(SUBNET, subnet(json!({"cidr": "198.51.100.0/24", "allocationPool": [{"start": "198.51.100.10", "end": "198.51.100.19"}]}))).await;
     scene.apply(ROUTER, json!({"externalNetworkIdRef": to(NETWORK), "enableSnat": false})).await;

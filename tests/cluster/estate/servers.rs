@@ -1,9 +1,12 @@
 //! An Instance among the other kinds.
 
+use std::sync::Arc;
+
 use serde_json::json;
+use settle_sim::proxy::Fault;
 
 use super::*;
-use crate::stage::{is_ready, text};
+use crate::stage::{is_ready, reached, text};
 
 #[tokio::test]
 async fn ports_come_and_go_in_place_and_keep_their_own_groups() {
@@ -70,4 +73,31 @@ async fn an_address_and_a_volume_follow_a_server_that_is_replaced() {
     cloud.act(&new, "suspend", json!(null)).await;
     cloud.until_status(&new, "SUSPENDED").await;
     clear(&scene, &cloud, &stack).await;
+}
+
+/// The lab reclaims at once, so the proxy stands in for the delay.
+#[tokio::test]
+async fn a_port_and_a_volume_follow_a_soft_deleted_server_when_it_is_reclaimed() {
+    let (scene, cloud) = Scene::in_new_project().await;
+    let stack = [PORT, VOLUME, SERVER];
+    scene.apply(PORT, json!({"networkId": cloud.private_network().await})).await;
+    scene.apply(VOLUME, json!({"size": 1})).await;
+    let disks = json!([{"sourceType": "volume", "uuidRef": to(VOLUME), "bootIndex": -1}]);
+    scene.apply(SERVER, server(json!({"network": [{"portRef": to(PORT)}], "blockDevice": disks}))).await;
+    let id = scene.ready_id(SERVER).await;
+
+    let accepted = Fault::Reply { status: 204, headers: Vec::new(), body: String::new() };
+    let deletion = scene.inject(|call| call.method == "DELETE" && call.path.contains("/servers/"), accepted);
+    scene.delete(&stack).await;
+    reached(&deletion).await;
+    let soften = |reply: &mut Value| {
+        reply.pointer_mut("/server/status").into_iter().for_each(|it| *it = "SOFT_DELETED".into())
+    };
+    scene.proxy.inject(|_| true, Fault::Rewrite(Arc::new(soften)), usize::MAX);
+    scene.held(SERVER, "Deleting", &["SOFT_DELETED"]).await;
+    scene.held(PORT, "InUse", &["Instance"]).await;
+    scene.held(VOLUME, "InUse", &["Instance"]).await;
+    cloud.delete_server(&id).await;
+    scene.gone(&stack).await;
+    assert_eq!(cloud.inventory().await, Vec::<String>::new());
 }

@@ -13,7 +13,7 @@ fn seeds(usual: &str) -> Vec<u64> {
     seeds.split_whitespace().map(|seed| seed.parse().unwrap()).collect()
 }
 
-fn manifests() -> Vec<Value> {
+pub fn manifests() -> Vec<Value> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/config/samples/openstack/three-tier");
     let files = BTreeSet::from_iter(std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()));
     files
@@ -22,7 +22,7 @@ fn manifests() -> Vec<Value> {
         .collect()
 }
 
-fn named(manifest: &Value) -> Named<'_> {
+pub fn named(manifest: &Value) -> Named<'_> {
     (manifest["kind"].as_str().unwrap(), manifest["metadata"]["name"].as_str().unwrap())
 }
 
@@ -95,6 +95,9 @@ async fn any_order_comes_up_stays_quiet_and_goes() {
         scene.after_more_reads(2 * manifests.len()).await;
         scene.operator().restart_with("SETTLE_POLL_INTERVAL", "1h");
         assert_eq!(scene.writes(), writes);
+        for (kind, name) in manifests.iter().map(named) {
+            assert_eq!(scene.cluster.get(kind, name).await.unwrap()["metadata"]["generation"], 1);
+        }
 
         random.shuffle(&mut manifests);
         for (kind, name) in manifests.iter().map(named) {

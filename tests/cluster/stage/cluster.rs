@@ -77,6 +77,17 @@ impl Cluster {
         }
     }
 
+    /// Makes a stored object anew, with its status. The API server has to keep all of it.
+    pub async fn restore(&self, stored: &Value) {
+        let (kind, name) = (text(&stored["kind"]), text(&stored["metadata"]["name"]));
+        let metadata = json!({"name": name, "finalizers": stored["metadata"]["finalizers"]});
+        self.apply(&json!({"apiVersion": stored["apiVersion"], "kind": kind, "metadata": metadata, "spec": stored["spec"]})).await;
+        let (status, params) =
+            (json!({"status": stored["status"]}), PatchParams::default().validation_strict());
+        let kept = self.api(&kind).patch_status(&name, &params, &Patch::Merge(status)).await.unwrap();
+        assert_eq!(kept.data["status"], stored["status"]);
+    }
+
     pub async fn try_patch(&self, kind: &str, name: &str, patch: Value) -> Result<(), String> {
         let params = PatchParams::default().validation_strict();
         self.api(kind).patch(name, &params, &Patch::Merge(patch)).await.map(drop).map_err(|it| it.to_string())

@@ -194,7 +194,7 @@ impl Stage {
             call.method == "GET" && call.status.is_some() && call.path.rsplit('/').nth(1) == Some("servers")
         };
         let looks = || self.proxy.calls().iter().filter(is_look).count();
-        let enough = looks() + if self.cloud.simulator.is_some() { 8 } else { 2 };
+        let enough = looks() + if self.cloud.simulator.is_some() { 10 } else { 2 };
         eventually("the operator to look again", async || (looks() >= enough).then_some(())).await;
     }
 

@@ -70,12 +70,12 @@ impl Cloud {
 
 impl Scene {
     pub async fn in_new_project() -> (Self, Cloud) {
-        Self::in_new_project_as("member").await
+        Self::in_new_project_and(&unique_name(), "member").await
     }
 
-    pub async fn in_new_project_as(role: &str) -> (Self, Cloud) {
+    pub async fn in_new_project_and(namespace: &str, role: &str) -> (Self, Cloud) {
         let cloud = Cloud::in_new_project(role).await;
-        let scene = Self::unstarted("openstack", &cloud.auth_url).await;
+        let scene = Self::unstarted("openstack", namespace, &cloud.auth_url).await;
         // Real services are slow under load, and each poll adds to that. A test that needs one restarts the operator.
         scene
             .operator()

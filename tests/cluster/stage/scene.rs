@@ -22,15 +22,14 @@ pub struct Scene {
 impl Scene {
     /// With a running operator, and no credentials yet.
     pub async fn new(cloud: &'static str, url: &str) -> Self {
-        let scene = Self::unstarted(cloud, url).await;
+        let scene = Self::unstarted(cloud, &unique_name(), url).await;
         scene.operator().start();
         scene
     }
 
-    pub(super) async fn unstarted(cloud: &'static str, url: &str) -> Self {
-        let name = unique_name();
-        let cluster = Cluster::in_new_namespace(&name, cloud).await;
-        let mut operator = Operator::new(&name, cloud);
+    pub(super) async fn unstarted(cloud: &'static str, name: &str, url: &str) -> Self {
+        let cluster = Cluster::in_new_namespace(name, cloud).await;
+        let mut operator = Operator::new(name, cloud);
         operator.settings.insert("SETTLE_CLOUD_TIMEOUT", "5s".into());
         operator.settings.insert("SETTLE_POLL_INTERVAL", "2s".into());
         let proxy = Proxy::start(url).await.unwrap();

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Bytes;
-use axum::http::Request;
+use axum::http::{HeaderMap, Request};
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -36,6 +36,7 @@ pub struct Call {
     pub query: String,
     /// The operation of a call to AWS, such as `CreateWorkspaces` or `AssumeRole`.
     pub target: Option<String>,
+    pub headers: HeaderMap,
     /// `Null` when the call has no JSON body.
     pub body: Value,
     pub at: Instant,
@@ -43,6 +44,8 @@ pub struct Call {
     pub forwarded: bool,
     /// What the cloud answered, even if the caller never heard it; or the status of a [`Fault::Reply`].
     pub status: Option<u16>,
+    /// `Null` until the cloud has answered with JSON.
+    pub reply: Value,
 }
 
 impl Call {
@@ -52,10 +55,12 @@ impl Call {
             path: request.uri().path().to_owned(),
             query: request.uri().query().unwrap_or_default().to_owned(),
             target: aws_operation(request),
+            headers: request.headers().clone(),
             body: serde_json::from_slice(request.body()).unwrap_or_default(),
             at: Instant::now(),
             forwarded: false,
             status: None,
+            reply: Value::Null,
         }
     }
 

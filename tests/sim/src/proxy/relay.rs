@@ -1,7 +1,7 @@
 //! Takes one call through the rules and on to the cloud.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Request, header};
@@ -129,6 +129,7 @@ impl Relay {
                 edit(&mut json);
             }
             body = json.to_string().into();
+            self.calls.lock()[call.index].reply = json;
         }
         let mut reply = Response::new(Body::from(body));
         (*reply.status_mut(), *reply.headers_mut()) = (status, headers);

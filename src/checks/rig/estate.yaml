@@ -1,4 +1,4 @@
-# What each history plays with. `${NAME}` is the cloud's id of that object, and `${id}` that of the object itself.
+# What the checks play with. `${NAME}` is the cloud's id of that object, and `${id}` that of the object itself.
 #
 # noun      how the cloud's inventory lists it
 # read      the call that shows it

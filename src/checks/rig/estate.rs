@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::checks::rig::{Rig, merge};
+use super::{Rig, merge};
 
 pub static ESTATE: LazyLock<Vec<Entry>> =
     LazyLock::new(|| serde_saphyr::from_str(include_str!("estate.yaml")).unwrap());
@@ -13,7 +13,7 @@ pub static ESTATE: LazyLock<Vec<Entry>> =
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Entry {
-    cloud: String,
+    pub cloud: String,
     kind: String,
     pub names: Vec<String>,
     noun: String,
@@ -47,6 +47,27 @@ pub struct Knob {
 
 pub fn members() -> impl Iterator<Item = (&'static str, &'static Entry)> {
     ESTATE.iter().flat_map(|entry| entry.names.iter().map(move |name| (&**name, entry)))
+}
+
+pub fn apply(rig: &Rig) {
+    members().for_each(|(name, entry)| entry.apply(rig, name));
+}
+
+pub fn apply_some(rig: &Rig, names: &[&str]) {
+    names.iter().for_each(|name| entry_of(name).apply(rig, name));
+}
+
+pub fn entry_of(name: &str) -> &'static Entry {
+    members().find(|(member, _)| *member == name).unwrap().1
+}
+
+/// Gives each field that loses no data its other value.
+pub fn edit_all(rig: &Rig) {
+    for (name, entry) in members() {
+        for knob in entry.knobs.iter().filter(|knob| !knob.loses_data) {
+            rig.edit(name, knob.set_to(&knob.values[1].0));
+        }
+    }
 }
 
 impl Knob {
@@ -94,7 +115,7 @@ fn at<'a>(value: &'a Value, steps: impl Iterator<Item = &'a str>) -> &'a Value {
 
 /// Each object has one resource, with the spec's values, and no resource is without an object.
 pub async fn assert_clouds_match(rig: &Rig) {
-    for (name, entry) in members() {
+    for (name, entry) in members().filter(|(name, _)| rig.get(name).is_some()) {
         let spec = rig.get(name).unwrap()["spec"]["forProvider"].take();
         let (status, reply) = entry.send(rig, name, &entry.read).await.unwrap();
         assert_eq!(status, 200, "{name} is Ready, and does not exist");
@@ -116,7 +137,7 @@ pub async fn assert_clouds_match(rig: &Rig) {
             |it: &&String| it.starts_with(&format!("{} ", entry.noun)) && !it.starts_with("user first");
         assert_eq!(
             inventory.iter().filter(is_one).count(),
-            entry.names.len(),
+            entry.names.iter().filter(|name| rig.get(name).is_some()).count(),
             "{}: {inventory:#?}",
             entry.noun
         );

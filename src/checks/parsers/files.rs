@@ -1,0 +1,141 @@
+//! Credentials and manifests. `make fuzz` also runs the two readers here under libFuzzer.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use serde_json::{Value, json};
+
+use super::garble::garble;
+use super::seeded;
+use crate::api::Key;
+use crate::checks::rig::CLIENT;
+use crate::cli::{convert, manifests};
+use crate::clouds::{aiven::Aiven, aws::Aws, ionos::Ionos, openstack::OpenStack};
+use crate::gate::transport::{Broken, Transport};
+use crate::gate::{Reply, Rules, Tls};
+use crate::guard::Problem;
+use crate::kind::{Access, Cloud, SecretData};
+
+struct Offline;
+
+#[async_trait]
+impl Transport for Offline {
+    fn client(&self, _: &Tls<'_>) -> Result<reqwest::Client, Problem> {
+        Ok(CLIENT.clone())
+    }
+
+    async fn exchange(&self, _: &reqwest::Client, _: reqwest::Request) -> Result<Reply, Broken> {
+        panic!("reading credentials makes no call")
+    }
+}
+
+fn refusal_by<C: Cloud>(secret: &SecretData) -> Option<Problem> {
+    let rules = Rules { transport: Arc::new(Offline), ..Rules::new(Duration::ZERO, Vec::new()) };
+    let settings = serde_json::from_value(json!({})).unwrap();
+    C::new(Access { settings, secret: Some((secret, "file")), ca: None, rules: &rules }).err()
+}
+
+/// Each cloud takes the file, or has something to say that fits into a condition.
+pub fn read_credentials(file: &[u8]) {
+    let secret = SecretData::new(Key::secret("shop", "cloud"), [("file".to_owned(), file.to_vec())]);
+    let readers = [refusal_by::<OpenStack>, refusal_by::<Aiven>, refusal_by::<Ionos>, refusal_by::<Aws>];
+    for problem in readers.into_iter().filter_map(|read| read(&secret)) {
+        assert!(
+            problem.reason.needs_a_person() && (20..2000).contains(&problem.message.len()),
+            "{problem:?}"
+        );
+    }
+}
+
+/// What `settle convert` prints can be read again.
+pub fn read_manifests(file: &[u8]) {
+    let Ok(read) = manifests::parse("file", file) else { return };
+    if let Ok(printed) = convert::convert_all(&read, &mut std::io::sink()) {
+        assert!(!manifests::parse("output", printed.as_bytes()).unwrap().is_empty());
+    }
+}
+
+fn samples(names: &[&str]) -> Vec<Vec<u8>> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+    names.iter().map(|name| std::fs::read(format!("{folder}/{name}")).unwrap()).collect()
+}
+
+static CREDENTIALS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    samples(&[
+        "clouds.yaml",
+        "openrc.sh",
+        "provider-credentials.json",
+        "aws-credentials",
+        "ionos-credentials.json",
+    ])
+});
+static MANIFESTS: LazyLock<Vec<Vec<u8>>> =
+    LazyLock::new(|| samples(&["instancev2-2024.yaml", "instancev2-live.yaml"]));
+
+const SYNTAX: [&str; 30] = [
+    "\n", "\r", "\t", " ", ": ", "- ", "? ", "\"", "'", "\\", "[", "]", "{", "}", "&a ", "*a", "<<: ", "!!",
+    "|", "#", "---\n", "$", "${", ":-", "$(", "`", "=", "&&", "\u{feff}", "é",
+];
+
+/// One of `samples`, with a few stretches replaced by syntax or by any bytes.
+fn damaged(samples: &[Vec<u8>]) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let syntax = select(&SYNTAX[..]).prop_map(|text| text.as_bytes().to_vec());
+    let piece = prop_oneof![6 => syntax, 1 => prop::collection::vec(any::<u8>(), 0..4)];
+    let edits = prop::collection::vec((any::<Index>(), 0..12usize, piece), 1..6);
+    (select(samples.to_vec()), edits).prop_map(|(mut file, edits)| {
+        for (at, length, piece) in edits {
+            let start = at.index(file.len() + 1);
+            file.splice(start..(start + length).min(file.len()), piece);
+        }
+        file
+    })
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let text = || prop_oneof!["(?s).{0,12}", "[-+.:_0-9a-fxoyn~ \t\n#]{0,6}"];
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i32>().prop_map(Value::from),
+        text().prop_map(Value::from),
+    ];
+    leaf.prop_recursive(3, 20, 4, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::vec((text(), inner), 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn damaged_credentials_are_read_or_refused(file in damaged(&CREDENTIALS)) {
+        read_credentials(&file);
+    }
+
+    #[test]
+    fn damaged_manifests_are_converted_or_refused(file in damaged(&MANIFESTS)) {
+        read_manifests(&file);
+    }
+
+    #[test]
+    fn manifests_with_odd_values_are_converted_or_refused(file in select(MANIFESTS.clone()), seed: u64) {
+        let mut object = manifests::parse("file", &file).unwrap().remove(0).object;
+        garble(&mut object, &mut fastrand::Rng::with_seed(seed));
+        read_manifests(object.to_string().as_bytes());
+    }
+
+    #[test]
+    fn any_object_reads_back_from_its_yaml_and_its_json(spec in any_json()) {
+        let object = json!({"apiVersion": "v1", "kind": "A", "spec": spec});
+        for text in [convert::to_yaml(&object).unwrap(), object.to_string()] {
+            let read = manifests::parse("file", text.as_bytes()).map_err(|error| error.to_string());
+            prop_assert_eq!(read.map(|mut all| all.remove(0).object), Ok(object.clone()), "{}", text);
+        }
+    }
+}

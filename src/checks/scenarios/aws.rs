@@ -1,0 +1,60 @@
+use serde_json::{Value, json};
+use settle_sim::aws;
+
+use super::{QUIET, count, scenario};
+use crate::checks::rig::*;
+
+fn apply(rig: &Rig, user: &str, changes: Value) {
+    let mut spec = json!({"directoryIdRef": {"name": "staff"}, "bundleId": aws::BUNDLE, "userName": user});
+    merge(&mut spec, &changes);
+    rig.apply("aws", "Workspace", user, spec);
+}
+
+#[test]
+fn a_key_named_by_its_alias_replaces_nothing() {
+    scenario(async |rig| {
+        estate::apply_some(rig, &["office", "staff"]);
+        apply(
+            rig,
+            "maria",
+            json!({"rootVolumeEncryptionEnabled": true, "volumeEncryptionKey": "alias/workspaces"}),
+        );
+        rig.patch("maria", &json!({"spec": {"replacePolicy": "Auto"}}));
+        rig.until_all_ready().await;
+        let id = rig.id_of("maria");
+        rig.assert_quiet(QUIET).await;
+        let shown = rig.ask("aws", "DescribeWorkspaces", json!({})).await["Workspaces"][0].take();
+        assert!(shown["VolumeEncryptionKey"].as_str().unwrap().starts_with("arn:"));
+        assert_eq!(shown["WorkspaceId"].as_str(), id.as_deref());
+    });
+}
+
+#[test]
+fn a_foreign_tag_that_may_not_be_removed_blocks_no_change() {
+    scenario(async |rig| {
+        estate::apply_some(rig, &["office", "staff"]);
+        apply(rig, "maria", json!({"tags": {"team": "data"}}));
+        rig.until_all_ready().await;
+        let tag = json!({"ResourceId": rig.id_of("maria"), "Tags": [{"Key": "company", "Value": "theirs"}]});
+        rig.ask("aws", "CreateTags", tag).await;
+        rig.world.clouds.aws.protect_tag("company");
+        rig.edit("maria", json!({"workspaceProperties": {"runningMode": "AUTO_STOP"}}));
+        rig.until_all_ready().await;
+        rig.assert_quiet(QUIET).await;
+        assert_eq!(count(rig, "ModifyWorkspaceProperties"), 1);
+        assert!(rig.lock().evidence.calls.iter().all(|call| call.name != "DeleteTags"));
+    });
+}
+
+#[test]
+fn a_timeout_that_is_not_given_is_not_sent() {
+    scenario(async |rig| {
+        estate::apply_some(rig, &["office", "staff"]);
+        apply(rig, "maria", json!({"workspaceProperties": {"runningMode": "ALWAYS_ON"}}));
+        apply(rig, "li", json!({"workspaceProperties": {"runningMode": "AUTO_STOP"}}));
+        rig.until_all_ready().await;
+        rig.assert_quiet(QUIET).await;
+        assert_eq!(count(rig, "CreateWorkspaces"), 2);
+        assert!(rig.lock().evidence.calls.iter().all(|call| !call.body.to_string().contains("Timeout")));
+    });
+}

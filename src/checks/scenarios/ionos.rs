@@ -1,0 +1,110 @@
+use serde_json::{Value, json};
+use settle_sim::ionos::Quota;
+
+use super::{QUIET, count, scenario, usual};
+use crate::checks::rig::*;
+
+fn apply_cluster(rig: &Rig, name: &str, number: usize) {
+    estate::entry_of("db").apply(rig, name);
+    rig.edit(name, json!({"connection": {"cidr": format!("192.168.{number}.5/24")}}));
+}
+
+#[test]
+fn a_restart_duplicates_neither_a_slow_cluster_nor_a_ready_one() {
+    scenario(async |rig| {
+        estate::apply_some(rig, &["dc", "lan", "db"]);
+        rig.until_all_ready().await;
+        rig.world.clouds.ionos.freeze(true);
+        apply_cluster(rig, "slow", 11);
+        rig.until("its id", |rig| rig.id_of("slow").is_some()).await;
+        let before = (rig.id_of("db"), rig.id_of("slow"), rig.writes());
+        rig.kill();
+        rig.run_for(QUIET * POLL_INTERVAL).await;
+        rig.world.clouds.ionos.freeze(false);
+        rig.until_all_ready().await;
+        assert_eq!((rig.id_of("db"), rig.id_of("slow"), rig.writes()), before);
+    });
+}
+
+#[test]
+fn what_is_deleted_from_outside_is_made_anew_once() {
+    scenario(async |rig| {
+        estate::apply_some(rig, &["dc", "lan"]);
+        rig.until_all_ready().await;
+        let lans = format!("/cloudapi/v6/datacenters/{}/lans", rig.id_of("dc").unwrap());
+        rig.ask("ionos", &format!("DELETE {lans}/{}", rig.id_of("lan").unwrap()), Value::Null).await;
+        rig.until("a second create", |rig| count(rig, "lan: POST") == 2).await;
+        rig.until_all_ready().await;
+        rig.assert_quiet(QUIET).await;
+        let listed = rig.ask("ionos", &format!("GET {lans}"), Value::Null).await["items"].take();
+        assert_eq!((listed[0]["id"].as_str(), &listed[1]), (rig.id_of("lan").as_deref(), &Value::Null));
+    });
+}
+
+#[test]
+fn after_a_lost_create_the_published_password_is_the_clouds_and_argo_cd_leaves_it_alone() {
+    scenario(async |rig| {
+        rig.set_rule(|call| (call.writes && call.by.name == "db").then_some(Mishap::CrashAfter));
+        estate::apply_some(rig, &["dc", "lan", "db"]);
+        rig.annotate("db", "argocd.argoproj.io/tracking-id", "shop:ionos.settle.dev/PostgresCluster:shop/db");
+        rig.patch("db", &json!({"metadata": {"labels": {"app.kubernetes.io/instance": "shop"}}}));
+        rig.until_all_ready().await;
+        assert_eq!((count(rig, "db: POST"), rig.lock().evidence.crashes), (1, 1));
+        let password = rig.world.clouds.ionos.password_of(&rig.id_of("db").unwrap(), "first");
+        assert_eq!(Some(rig.secret("db-admin", "password")), password);
+
+        let metadata = rig.get("db-admin").unwrap()["metadata"].take();
+        assert_eq!(metadata["ownerReferences"][0]["uid"], rig.get("db").unwrap()["metadata"]["uid"]);
+        assert!(!["argocd", "app.kubernetes.io"].iter().any(|it| metadata.to_string().contains(it)));
+    });
+}
+
+#[test]
+fn forty_ready_clusters_cost_no_write_and_a_few_reads_a_poll() {
+    let mut settings = usual();
+    settings.ionos.quota = Quota { clusters: 40, cores: 40, ram_gb: 80, storage_gb: 80 };
+    simulate(0, settings, async |rig| {
+        estate::apply_some(rig, &["dc", "lan"]);
+        (0..40).for_each(|number| apply_cluster(rig, &format!("db-{number}"), number));
+        rig.until_all_ready().await;
+        rig.run_for(POLL_INTERVAL).await;
+        let before = rig.lock().evidence.calls.len();
+        rig.assert_quiet(QUIET).await;
+        let reads = rig.lock().evidence.calls.len() - before;
+        assert!(reads < 5 * QUIET as usize, "{reads}");
+    });
+}
+
+#[test]
+fn what_the_cloud_chooses_shows_in_status_and_not_in_the_spec() {
+    scenario(async |rig| {
+        rig.apply("ionos", "KubernetesCluster", "k8s", json!({}));
+        rig.until_all_ready().await;
+        rig.assert_quiet(QUIET).await;
+        let object = rig.get("k8s").unwrap();
+        assert_eq!(
+            (&object["spec"]["forProvider"], &object["metadata"]["generation"]),
+            (&json!({}), &json!(1))
+        );
+        let path = format!("GET /cloudapi/v6/k8s/{}", rig.id_of("k8s").unwrap());
+        let chosen = rig.ask("ionos", &path, Value::Null).await["properties"].take();
+        let (shown, window) = (&object["status"]["atProvider"], &chosen["maintenanceWindow"]);
+        let (day, time) = (window["dayOfTheWeek"].as_str().unwrap(), window["time"].as_str().unwrap());
+        assert_eq!(shown["maintenanceWindow"], format!("{day} {}", time.trim_end_matches('Z')));
+        assert_eq!(shown["k8sVersion"], chosen["k8sVersion"].as_str().unwrap());
+    });
+}
+
+#[test]
+fn a_user_who_is_later_allowed_to_read_the_contract_is_still_in_the_same_one() {
+    scenario(async |rig| {
+        let denial = json!({"messages": [{"message": "Access Denied"}]});
+        rig.set_rule(move |call| call.name.ends_with("/contracts").then(|| Mishap::reply(403, &denial)));
+        estate::apply_some(rig, &["dc"]);
+        rig.until_all_ready().await;
+        rig.set_rule(|_| None);
+        rig.run_for(10 * POLL_INTERVAL).await;
+        rig.until_all_ready().await;
+        assert_eq!(rig.get("dc").unwrap()["status"]["binding"]["account"], "contract 31000001");
+    });
+}

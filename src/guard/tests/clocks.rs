@@ -1,0 +1,45 @@
+use super::*;
+
+fn resizing() -> Scene {
+    let mut scene = Scene::settled();
+    scene.wait(86_400);
+    scene.edit("large");
+    assert_eq!(scene.pass(), "send Resize");
+    scene
+}
+
+#[test]
+fn a_clock_that_jumps_ahead_cuts_no_window_short() {
+    let mut scene = resizing();
+    scene.wait(3600);
+    scene.clock_steady_since = scene.now;
+    assert_eq!(scene.pass(), "wait Updating");
+    scene.wait(PAST_THE_WINDOW);
+    assert_eq!(scene.pass(), "send Resize");
+}
+
+#[test]
+fn a_clock_that_is_set_back_stretches_no_wait() {
+    let mut scene = resizing();
+    scene.wait(-3600);
+    scene.clock_steady_since = scene.now;
+    assert_eq!(scene.pass(), "wait Updating");
+    scene.wait(PAST_THE_WINDOW);
+    assert_eq!(scene.pass(), "wait RetryScheduled");
+    scene.wait(60);
+    assert_eq!(scene.pass(), "send Resize");
+}
+
+#[test]
+fn a_jump_between_a_call_and_its_answer_leaves_its_window_as_long_as_it_was() {
+    for jump in [86_400, -86_400] {
+        let mut scene = resizing();
+        scene.wait(jump);
+        scene.clock_steady_since = scene.now;
+        scene.answer(Answer::Accepted(Receipt::default()));
+        scene.wait(9);
+        assert_eq!(scene.pass(), "wait Updating");
+        scene.wait(PAST_THE_WINDOW + 10);
+        assert_ne!(scene.pass(), "wait Updating");
+    }
+}
