@@ -1,6 +1,8 @@
 CLOUD ?= sim
+SEEDS ?= 0..10000
+FUZZ_SECONDS ?= 300
 
-.PHONY: help demo dev test test-pod test-install lint generate
+.PHONY: help demo dev test test-pod test-install model mutants soak fuzz lint generate
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -19,6 +21,19 @@ test-pod: ## Build the image, and run the chart in real Pods (needs root; PROFIL
 
 test-install: ## Install the last commit with cargo, from its package and from Git, and resize a server with each
 	@tests/lab/run-install-tests
+
+model: ## Model-check the guard, and count the states (SETTLE_MODEL_FAULTS and SETTLE_MODEL_EDITS set the bounds)
+	@cargo test --locked --package settle-model --test reports -- --nocapture
+
+mutants: ## Break each of the guard's rules in a copy, and see that a check fails (ARGS=G4 picks a rule)
+	@tests/mutants/run.py $(ARGS)
+
+soak: ## Play 10,000 seeded histories of faults (SEEDS=7 replays one)
+	@AWS_EC2_METADATA_DISABLED=true SETTLE_SEEDS=$(SEEDS) \
+		cargo test --locked --profile soak --bin settle checks::histories::every_history -- --nocapture
+
+fuzz: ## Fuzz the readers of credentials and manifests for FUZZ_SECONDS, and run the property tests at length
+	@tests/fuzz/run $(FUZZ_SECONDS)
 
 lint: ## Check the Rust, shell and Python
 	@tests/lab/lint

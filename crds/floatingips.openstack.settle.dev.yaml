@@ -424,6 +424,10 @@ spec:
                       A Secret without which it cannot be reached, and which is therefore kept until
                       it is gone.
                     type: string
+                  visibleBy:
+                    description: Until this time a read may still miss the new resource, so that proves nothing.
+                    format: date-time
+                    type: string
                 required:
                 - account
                 type: object
@@ -582,6 +586,9 @@ spec:
                       overdueAfter:
                         format: date-time
                         type: string
+                      removes:
+                        description: This call deletes the resource.
+                        type: boolean
                       requestId:
                         type: string
                       sendBy:
@@ -681,6 +688,9 @@ spec:
                       overdueAfter:
                         format: date-time
                         type: string
+                      removes:
+                        description: This call deletes the resource.
+                        type: boolean
                       requestId:
                         type: string
                       sendBy:

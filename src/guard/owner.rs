@@ -12,7 +12,8 @@ pub const UNNAMED_ACCOUNT: &str = "an unnamed account at";
 impl Reading {
     /// The right to ask for an account's name can be granted later. The resource then shows that it is the same.
     fn is_of_the_account_in(&self, binding: &Binding) -> bool {
-        let shows_it = matches!(&self.found, Found::Present(it) if binding.id.as_ref() == Some(&it.id));
+        let shows_it =
+            matches!(&self.found, Found::Present(it) if binding.id.as_ref().is_none_or(|id| *id == it.id));
         binding.account == self.account || (binding.account.starts_with(UNNAMED_ACCOUNT) && shows_it)
     }
 
@@ -28,6 +29,18 @@ impl<'a> Pass<'a> {
     pub(super) fn trusted_reading(&mut self) -> Flow<&'a Reading> {
         let problem = match (&self.situation.observed, &self.record.binding) {
             (Observed::Unknown(problem), _) => problem.clone(),
+            (Observed::Read(reading), Some(binding))
+                if reading.account.starts_with(UNNAMED_ACCOUNT)
+                    && !binding.account.starts_with(UNNAMED_ACCOUNT)
+                    && self.record.may_own_something() =>
+            {
+                let message = format!(
+                    "the cloud no longer says whether the credentials lead to {}; if that lasts, check the \
+                     endpoint and their permissions",
+                    binding.account
+                );
+                Problem::new(Reason::CloudUnavailable, message)
+            }
             (Observed::Read(reading), Some(binding))
                 if !reading.is_of_the_account_in(binding) && self.record.may_own_something() =>
             {

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::SecretData;
 use crate::gate::{Gate, Rules};
-use crate::guard::{Problem, Reason};
+use crate::guard::{Problem, Reason, UNNAMED_ACCOUNT};
 
 /// A client for one account of one cloud. It is shared by all objects of a ProviderConfig.
 pub trait Cloud: Send + Sync + Sized + 'static {
@@ -56,5 +56,16 @@ impl<'a, S> Access<'a, S> {
             || "the Pod's identity".to_owned(),
             |(secret, key)| format!("{}, key {key}", secret.key),
         )
+    }
+}
+
+/// A proxy's passing 404 looks like a cloud that cannot name accounts, so that takes two answers.
+pub async fn name_account<F>(ask: impl Fn() -> F) -> Result<String, Problem>
+where
+    F: Future<Output = Result<String, Problem>>,
+{
+    match ask().await? {
+        name if name.starts_with(UNNAMED_ACCOUNT) => ask().await,
+        name => Ok(name),
     }
 }

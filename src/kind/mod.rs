@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use cloud::{Access, Cloud};
+pub use cloud::{Access, Cloud, name_account};
 pub use description::Description;
 pub use fields::{Fields, canonical_cidr, without_nulls};
 pub use password::Password;

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use crate::api::annotation;
-use crate::checks::rig::estate::{self, Entry, assert_clouds_match, members};
+use crate::checks::rig::estate::{self, Member, assert_clouds_match};
 use crate::checks::rig::*;
 
 pub struct Tally {
@@ -23,8 +23,8 @@ pub struct Tally {
 pub fn play(seed: u64) -> Tally {
     let mut chance = Rng::with_seed(!seed);
     simulate(seed, settings(&mut chance), async |rig| {
-        let mut history = History { rig, chance };
-        estate::apply(history.rig);
+        let mut history = History { rig, members: some_members(&mut chance), chance };
+        history.members.iter().for_each(|(name, entry)| entry.apply(history.rig, name));
         if history.chance.bool() {
             history.rig.until_all_ready().await;
         }
@@ -61,14 +61,24 @@ fn settings(chance: &mut Rng) -> Settings {
     settings
 }
 
+/// Of each cloud all its objects, or only the first. With fewer of them, more happens to each.
+fn some_members(chance: &mut Rng) -> Vec<Member> {
+    let of = |cloud| {
+        let count = if chance.bool() { usize::MAX } else { 1 };
+        estate::members().filter(move |(_, entry)| entry.cloud == cloud).take(count)
+    };
+    CLOUDS.into_iter().flat_map(of).collect()
+}
+
 struct History<'a> {
     rig: &'a mut Rig,
+    members: Vec<Member>,
     chance: Rng,
 }
 
 impl History<'_> {
-    fn pick(&mut self) -> (&'static str, &'static Entry) {
-        self.chance.choice(Vec::from_iter(members())).unwrap()
+    fn pick(&mut self) -> Member {
+        *self.chance.choice(&self.members).unwrap()
     }
 
     async fn storm(&mut self, act: impl AsyncFn(&mut Self)) {
@@ -150,7 +160,7 @@ impl History<'_> {
 
     fn delete_with_dependants(&mut self, name: &str) {
         self.rig.delete(name);
-        for (dependant, _) in members().filter(|(_, entry)| entry.refers_to(name)) {
+        for (dependant, _) in estate::members().filter(|(_, entry)| entry.refers_to(name)) {
             self.delete_with_dependants(dependant);
         }
     }
@@ -184,7 +194,7 @@ impl History<'_> {
         self.rig.run_for(2 * POLL_INTERVAL).await;
         let mut help = 0;
         for round in 1.. {
-            for (name, entry) in members().filter(|(name, _)| self.rig.get(name).is_none()) {
+            for (name, entry) in self.members.iter().filter(|(name, _)| self.rig.get(name).is_none()) {
                 entry.apply(self.rig, name);
             }
             let waiting = Vec::from_iter(self.rig.objects().into_iter().filter(|it| !is_ready(it)));
@@ -208,6 +218,7 @@ impl History<'_> {
             self.rig.delete(&format!("{cloud}-credentials"));
         }
         self.rig.clear().await;
-        self.rig.until("the credentials to go", |rig| rig.lock().store.objects.is_empty()).await;
+        let left = Vec::from_iter(self.rig.lock().store.objects.values().cloned());
+        assert_eq!(left, [] as [Value; 0], "these have not gone");
     }
 }

@@ -45,7 +45,10 @@ pub struct Knob {
     pub loses_data: bool,
 }
 
-pub fn members() -> impl Iterator<Item = (&'static str, &'static Entry)> {
+/// An object's name, and its entry.
+pub type Member = (&'static str, &'static Entry);
+
+pub fn members() -> impl Iterator<Item = Member> {
     ESTATE.iter().flat_map(|entry| entry.names.iter().map(move |name| (&**name, entry)))
 }
 

@@ -21,7 +21,7 @@ pub struct Evidence {
     pub calls: Vec<Call>,
     /// The writes that a cloud took.
     pub accepted: Vec<Call>,
-    pub kubernetes_writes: usize,
+    pub has_to_be_quiet: bool,
     pub crashes: usize,
     pub mishaps: usize,
     pub violations: Vec<String>,
@@ -55,7 +55,7 @@ impl Evidence {
             fingerprint: DefaultHasher::new(),
             calls: Vec::new(),
             accepted: Vec::new(),
-            kubernetes_writes: 0,
+            has_to_be_quiet: false,
             crashes: 0,
             mishaps: 0,
             violations: Vec::new(),
@@ -102,6 +102,7 @@ impl Evidence {
             Some(mishap) => self.tell(format_args!("{by}: {name} meets {mishap:?}")),
             None => {}
         }
+        self.require(!(call.writes && self.has_to_be_quiet), || format!("it is not quiet: {by} sent {name}"));
         if call.writes && self.judges_writes {
             let unsent = self.unsent.entry(by.clone()).or_default();
             let was_saved = std::mem::replace(unsent, unsent.saturating_sub(1)) > 0;
@@ -131,8 +132,8 @@ impl Evidence {
     }
 
     pub fn note_saved(&mut self, before: Option<&Value>, after: &Value) {
-        self.kubernetes_writes += 1;
         let (name, before) = (name_of(after), before.unwrap_or(&Value::Null));
+        self.require(!self.has_to_be_quiet, || format!("it is not quiet: {before} became {after}"));
         let users_part = |it: &Value| (it["spec"].clone(), it["metadata"]["annotations"].clone());
         self.require(before.is_null() || users_part(before) == users_part(after), || {
             format!("the spec of {name} was written")

@@ -317,19 +317,11 @@ impl Rig {
     /// No write to a cloud or to the cluster, over `polls` polls and a restart in their middle.
     pub async fn assert_quiet(&mut self, polls: u32) {
         self.tell("from here on it has to be quiet");
-        let writes = |rig: &Self| {
-            let state = rig.lock();
-            (state.evidence.calls.iter().filter(|call| call.writes).count(), state.evidence.kubernetes_writes)
-        };
-        let before = writes(self);
+        self.lock().evidence.has_to_be_quiet = true;
         self.run_for(POLL_INTERVAL * polls / 2).await;
         self.kill();
         self.run_for(POLL_INTERVAL * polls / 2).await;
-        assert_eq!(
-            writes(self),
-            before,
-            "it is not quiet: these are the writes to the clouds and to the cluster"
-        );
+        self.lock().evidence.has_to_be_quiet = false;
     }
 
     fn assert_no_violation(&self) {

@@ -65,7 +65,12 @@ impl Store {
         for (name, value) in [("uid", json!(format!("uid-{}", self.version))), ("generation", json!(1))] {
             object["metadata"].as_object_mut().unwrap().entry(name).or_insert(value);
         }
-        Ok(self.commit("ADDED", object))
+        let made = self.commit("ADDED", object);
+        let owner = &made["metadata"]["ownerReferences"][0]["uid"];
+        if !owner.is_null() && self.objects.values().all(|it| it["metadata"]["uid"] != *owner) {
+            self.delete(&path_of(&made));
+        }
+        Ok(made)
     }
 
     /// `version` is the resourceVersion that the caller has read, if it says.

@@ -58,3 +58,21 @@ fn a_timeout_that_is_not_given_is_not_sent() {
         assert!(rig.lock().evidence.calls.iter().all(|call| !call.body.to_string().contains("Timeout")));
     });
 }
+
+#[test]
+fn a_proxys_404_for_sts_neither_renames_the_account_nor_calls_for_a_person() {
+    scenario(async |rig| {
+        let fail = |rig: &Rig, times: usize| {
+            let mut failures =
+                std::iter::repeat_n(Mishap::reply(404, "<html>no such upstream</html>"), times);
+            rig.set_rule(move |call| (call.name == "GetCallerIdentity").then(|| failures.next())?);
+        };
+        fail(rig, 1);
+        estate::apply_some(rig, &["office"]);
+        rig.until_all_ready().await;
+        rig.assert_quiet(QUIET).await;
+        fail(rig, 2);
+        rig.until_reason("office", "CloudUnavailable").await;
+        rig.until_all_ready().await;
+    });
+}

@@ -70,7 +70,7 @@ impl Aws {
     }
 
     /// Another account's keys see no WorkSpace of ours, which must not pass for absence (G6).
-    pub(super) async fn name_account(&self) -> Result<String, Problem> {
+    pub(super) async fn ask_for_account(&self) -> Result<String, Problem> {
         let refusal = match self.sts(self.credentials().await?).get_caller_identity().send().await {
             Ok(identity) => {
                 let unnamed = || Problem::new(Reason::CloudUnavailable, "STS's reply names no account");

@@ -23,7 +23,7 @@ pub use workspace::Workspace;
 use crate::api::blank;
 use crate::gate::{self, Gate, Rate, Tls};
 use crate::guard::{Problem, Reason};
-use crate::kind::{Access, Cloud};
+use crate::kind::{Access, Cloud, name_account};
 use crate::memo::Memo;
 use credentials::Profile;
 
@@ -104,7 +104,8 @@ impl Cloud for Aws {
 
     async fn account(&self) -> Result<String, Problem> {
         let name = async {
-            let name = format!("{} in region {}", self.name_account().await?, self.region);
+            let name =
+                format!("{} in region {}", name_account(|| self.ask_for_account()).await?, self.region);
             // With the endpoints in it, nobody can slow an account by claiming its number.
             let Settings { endpoint, sts_endpoint, .. } = &self.settings;
             self.gate.share_pace(&format!("{name} {endpoint:?} {sts_endpoint:?}"), RATE);

@@ -186,7 +186,7 @@ impl Ionos {
     }
 
     /// Another contract's credentials get a 404 for everything, which must not pass for absence (G6).
-    pub(super) async fn name_contract(&self) -> Result<String, Problem> {
+    pub(super) async fn ask_for_contract(&self) -> Result<String, Problem> {
         let reply = self.ask(&Api::Cloud.get(&["contracts"])).await?;
         let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         let properties = body.pointer("/items/0").unwrap_or(&body).get("properties");

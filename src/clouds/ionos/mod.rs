@@ -28,7 +28,7 @@ pub use postgres::{PostgresCluster, PostgresDatabase, PostgresUser};
 use crate::api::blank;
 use crate::gate::{Gate, Tls};
 use crate::guard::Problem;
-use crate::kind::{Access, Cloud};
+use crate::kind::{Access, Cloud, name_account};
 use crate::memo::Memo;
 use credentials::Credentials;
 use endpoints::{EndpointSettings, Endpoints};
@@ -99,7 +99,7 @@ impl Cloud for Ionos {
     }
 
     async fn account(&self) -> Result<String, Problem> {
-        self.contract.get_ok(Duration::from_secs(300), self.name_contract()).await
+        self.contract.get_ok(Duration::from_secs(300), name_account(|| self.ask_for_contract())).await
     }
 
     fn gate(&self) -> &Gate {

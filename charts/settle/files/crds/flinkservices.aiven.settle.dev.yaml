@@ -476,6 +476,10 @@ spec:
                       A Secret without which it cannot be reached, and which is therefore kept until
                       it is gone.
                     type: string
+                  visibleBy:
+                    description: Until this time a read may still miss the new resource, so that proves nothing.
+                    format: date-time
+                    type: string
                 required:
                 - account
                 type: object
@@ -634,6 +638,9 @@ spec:
                       overdueAfter:
                         format: date-time
                         type: string
+                      removes:
+                        description: This call deletes the resource.
+                        type: boolean
                       requestId:
                         type: string
                       sendBy:
@@ -733,6 +740,9 @@ spec:
                       overdueAfter:
                         format: date-time
                         type: string
+                      removes:
+                        description: This call deletes the resource.
+                        type: boolean
                       requestId:
                         type: string
                       sendBy:
