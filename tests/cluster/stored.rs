@@ -79,8 +79,7 @@ async fn holder_of(scene: &Scene) -> String {
 /// A call is asked again until the cloud takes it, as it may have to wait for the one before.
 async fn send_again(cloud: &Cloud, call: &Exchange, ids: &mut Ids) {
     let (path, body) = (text(&ids.renew(&json!(call.path))), ids.renew(&call.body));
-    let cinder = format!("/v3/{}", cloud.member.project_id);
-    let (service, path) = match (path.strip_prefix("/v2.1"), path.strip_prefix(&cinder)) {
+    let (service, path) = match (path.strip_prefix("/v2.1"), path.strip_prefix("/v3")) {
         (Some(path), _) => ("compute", path),
         (_, Some(path)) => ("block-storage", path),
         _ => ("network", &*path),
@@ -115,10 +114,14 @@ async fn real_openstack_carries_on() {
             scene.cluster.restore(object).await;
         }
         scene.operator().start();
+        let stack = Vec::from_iter(objects.iter().map(named));
+        scene.all_ready(&stack).await;
+        // An object at rest was Ready before the operator had looked at it.
+        scene.operator().restart_with("SETTLE_POLL_INTERVAL", "5s");
+        scene.after_more_reads(3 * stack.len()).await;
+        scene.operator().restart_with("SETTLE_POLL_INTERVAL", "1h");
         for object in &objects {
-            let is_new =
-                |it: &Value| is_ready(it) && it["status"]["conditions"] != object["status"]["conditions"];
-            let now = scene.until(named(object), "Ready", is_new).await;
+            let now = scene.until(named(object), "Ready", is_ready).await;
             let id = &object["status"]["binding"]["id"];
             assert!(id.is_null() || *id == now["status"]["binding"]["id"], "{now}");
         }
@@ -189,6 +192,13 @@ async fn record() {
     // No reply to a write names a port that Nova makes, so its new id would not be known.
     let address = manifests.iter_mut().find(|it| it["kind"] == "FloatingIP").unwrap();
     address["spec"]["forProvider"] = json!({"pool": "public", "portIdRef": {"name": "db"}});
+    // Nor could an id be renewed inside the stamp of a field that cannot be read back.
+    let disk = json!({"sourceType": "image", "uuid": IMAGE_ID, "volumeSize": 1, "deleteOnTermination": true});
+    for server in manifests.iter_mut().filter(|it| it["kind"] == "Instance") {
+        let fields = server["spec"]["forProvider"].as_object_mut().unwrap();
+        fields.remove("schedulerHints");
+        fields.get_mut("blockDevice").into_iter().for_each(|disks| *disks = json!([disk]));
+    }
     scene.cluster.apply(&json!({"items": manifests})).await;
     scene.all_ready(&Vec::from_iter(manifests.iter().map(named))).await;
     save_replies(&scene, &cloud, &manifests).await;
@@ -199,14 +209,7 @@ async fn record() {
     scene.edit(("Volume", "db-data"), json!({"name": "tables"})).await;
     manifests.push(object("SecurityGroup", "cache", json!({"forProvider": {}})));
     scene.cluster.apply(manifests.last().unwrap()).await;
-    let are_answered = || {
-        scene
-            .proxy
-            .calls()
-            .iter()
-            .filter(|it| it.is_write())
-            .all(|it| !it.reply.is_null() || it.action().is_some() || it.method == "DELETE")
-    };
+    let are_answered = || scene.proxy.calls().iter().all(|it| !it.is_write() || it.status.is_some());
     eventually("four open calls", async || (held.hits() == 4 && are_answered()).then_some(())).await;
     scene.operator().kill();
     held.remove();

@@ -79,8 +79,10 @@ async fn an_address_and_a_volume_follow_a_server_that_is_replaced() {
 #[tokio::test]
 async fn a_port_and_a_volume_follow_a_soft_deleted_server_when_it_is_reclaimed() {
     let (scene, cloud) = Scene::in_new_project().await;
-    let stack = [PORT, VOLUME, SERVER];
-    scene.apply(PORT, json!({"networkId": cloud.private_network().await})).await;
+    let stack = [NETWORK, SUBNET, PORT, VOLUME, SERVER];
+    scene.apply(NETWORK, json!({})).await;
+    scene.apply(SUBNET, subnet(json!({}))).await;
+    scene.apply(PORT, json!({"networkIdRef": to(NETWORK)})).await;
     scene.apply(VOLUME, json!({"size": 1})).await;
     let disks = json!([{"sourceType": "volume", "uuidRef": to(VOLUME), "bootIndex": -1}]);
     scene.apply(SERVER, server(json!({"network": [{"portRef": to(PORT)}], "blockDevice": disks}))).await;
