@@ -140,7 +140,9 @@ impl History<'_> {
                 }
             }
             _ => {
-                if let Some(knob) = self.chance.choice(&entry.knobs) {
+                let is_on_record = object["status"]["binding"].is_object();
+                let knob = self.chance.choice(&entry.knobs);
+                if let Some(knob) = knob.filter(|knob| is_on_record || !knob.needs_status) {
                     self.rig.edit(name, knob.set_to(&self.chance.choice(&knob.values).unwrap().0));
                 }
             }
@@ -218,7 +220,7 @@ impl History<'_> {
             self.rig.delete(&format!("{cloud}-credentials"));
         }
         self.rig.clear().await;
-        let left = Vec::from_iter(self.rig.lock().store.objects.values().cloned());
-        assert_eq!(left, [] as [Value; 0], "these have not gone");
+        // After an outage, a watch may still be backing off.
+        self.rig.until("the credentials to go", |rig| rig.lock().store.objects.is_empty()).await;
     }
 }

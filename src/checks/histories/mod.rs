@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use history::{Tally, play};
 
+const ONCE_FAILED: [u64; 3] = [672, 746, 1627];
+
 fn seeds() -> Range<u64> {
     let text = std::env::var("SETTLE_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
     let number = |text: &str| text.parse::<u64>().expect("SETTLE_SEEDS is a number, or FIRST..END");
@@ -41,6 +43,14 @@ fn every_history_settles_falls_silent_and_leaves_nothing() {
     );
     let failed = Vec::from_iter(outcomes.iter().filter_map(|outcome| outcome.as_ref().err()));
     assert!(failed.is_empty(), "replay one of these with SETTLE_SEEDS=SEED: {failed:?}");
+}
+
+#[test]
+fn the_seeds_that_once_failed() {
+    for seed in ONCE_FAILED {
+        println!("seed {seed}");
+        play(seed);
+    }
 }
 
 #[test]

@@ -43,6 +43,9 @@ pub struct Knob {
     pub values: Vec<(Value, Value)>,
     #[serde(default)]
     pub loses_data: bool,
+    /// An edit of it while the status is lost is beyond the promise.
+    #[serde(default)]
+    pub needs_status: bool,
 }
 
 /// An object's name, and its entry.

@@ -19,7 +19,11 @@
         - [medium, f1a70000-0000-4000-8000-000000000002]
     - {field: metadata.role, shown: /server/metadata/role, values: [[web, web], [db, db]]}
     - {field: powerState, shown: /server/status, values: [[active, ACTIVE], [shutoff, SHUTOFF]]}
-    - {field: configDrive, shown: /server/config_drive, values: [[false, ""], [true, "True"]], losesData: true}
+    - field: configDrive
+      shown: /server/config_drive
+      values: [[false, ""], [true, "True"]]
+      losesData: true
+      needsStatus: true
   meddling:
     - {call: "POST /v2.1/servers/${id}/metadata", body: {metadata: {role: other}}}
     - {call: "POST /v2.1/servers/${id}/action", body: {os-stop: null}}
@@ -186,7 +190,11 @@
     - field: workspaceProperties.runningMode
       shown: /Workspaces/0/WorkspaceProperties/RunningMode
       values: [[ALWAYS_ON, ALWAYS_ON], [AUTO_STOP, AUTO_STOP]]
-    - {field: userName, shown: /Workspaces/0/UserName, values: [[maria, maria], [li, li]], losesData: true}
+    - field: userName
+      shown: /Workspaces/0/UserName
+      values: [[maria, maria], [li, li]]
+      losesData: true
+      needsStatus: true
     - field: bundleId
       shown: /Workspaces/0/BundleId
       values: [[wsb-0a1b2c3d4, wsb-0a1b2c3d4], [wsb-1b2c3d4e5, wsb-1b2c3d4e5]]
