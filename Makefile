@@ -2,7 +2,7 @@ CLOUD ?= sim
 SEEDS ?= 0..10000
 FUZZ_SECONDS ?= 300
 
-.PHONY: help demo dev test test-pod test-install model mutants soak fuzz lint generate
+.PHONY: help demo dev test test-pod test-install model mutants crashes soak fuzz lint generate
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,6 +27,10 @@ model: ## Model-check the guard, and count the states (SETTLE_MODEL_FAULTS and S
 
 mutants: ## Break each of the guard's rules in a copy, and see that a check fails (ARGS=G4 picks a rule)
 	@tests/mutants/run.py $(ARGS)
+
+crashes: ## Kill the operator at every write of a life in all four simulated clouds
+	@AWS_EC2_METADATA_DISABLED=true SETTLE_CRASH_STRIDE=1 \
+		cargo test --locked --profile soak --bin settle checks::crash_points -- --nocapture
 
 soak: ## Play 10,000 seeded histories of faults (SEEDS=7 replays one)
 	@AWS_EC2_METADATA_DISABLED=true SETTLE_SEEDS=$(SEEDS) \

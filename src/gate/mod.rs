@@ -263,6 +263,8 @@ pub fn cause_of(error: &(dyn Error + 'static)) -> String {
 
 #[cfg(test)]
 mod tests {
+    use futures::StreamExt;
+
     use super::*;
 
     #[test]
@@ -277,6 +279,20 @@ mod tests {
         gate.conceal(r#"a"b\c"#.into());
         assert_eq!(gate.quote(r#"in {"password": "a\"b\\c"}"#), r#"in {"password": "[secret]"}"#);
         assert_eq!(gate.quote(&"é".repeat(1000)).chars().count(), LONGEST_QUOTE + 1);
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_never_ends_is_cut_off() {
+        let endless = async || {
+            let chunk = axum::body::Bytes::from(vec![b' '; 1 << 20]);
+            axum::body::Body::from_stream(futures::stream::repeat(chunk).map(Ok::<_, std::io::Error>))
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(endless)).into_future());
+        let gate = Gate::for_tests();
+        let problem = Problem::from(gate.read(gate.request(Method::GET, url)).await.err().unwrap());
+        assert!(problem.message.contains("larger than 64 MiB"), "{problem:?}");
     }
 
     #[tokio::test]

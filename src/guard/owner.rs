@@ -44,11 +44,19 @@ impl<'a> Pass<'a> {
             (Observed::Read(reading), Some(binding))
                 if !reading.is_of_the_account_in(binding) && self.record.may_own_something() =>
             {
-                let message = format!(
-                    "the {} lives in {}, but the credentials now lead to {}; restore them, or set \
-                     deletionPolicy: Orphan and delete this object",
-                    self.situation.traits.noun, binding.account, reading.account
-                );
+                let (noun, then, now) = (self.situation.traits.noun, &binding.account, &reading.account);
+                let cause = match then.starts_with(UNNAMED_ACCOUNT) && !now.starts_with(UNNAMED_ACCOUNT) {
+                    true => format!(
+                        "the {noun} was in {then}, and is not in {now}, to which the credentials lead; if they \
+                         have changed, restore them, and if not,"
+                    ),
+                    false => {
+                        format!(
+                            "the {noun} lives in {then}, but the credentials now lead to {now}; restore them, or"
+                        )
+                    }
+                };
+                let message = format!("{cause} set deletionPolicy: Orphan and delete this object");
                 Problem::new(Reason::AccountChanged, message)
             }
             (Observed::Read(reading), _) => return Flow::Continue(reading),
@@ -113,6 +121,10 @@ impl<'a> Pass<'a> {
     /// One read may show a new resource and the next miss it. Nothing is released, graded or forgotten on that (G6).
     pub(super) fn doubt_early_absence(&self, reading: &Reading) -> Flow {
         let visible_by = self.record.binding.as_ref().and_then(|binding| binding.visible_by);
+        // A clock may have jumped past it. In a teardown absence is what was asked for, so no restart prolongs that.
+        let is_in_teardown = self.record.operation.as_ref().is_some_and(Operation::has_several_calls);
+        let anew = later(self.situation.clock_steady_since, self.situation.traits.create.visible_within);
+        let visible_by = visible_by.map(|time| if is_in_teardown { time } else { time.max(anew) });
         let has_consequences = match &reading.found {
             Found::Absent => self.intent.deleted_at.is_some() || self.record.operation.is_some(),
             Found::Present(other) => self.record.id() != Some(&other.id) && self.record.awaited().is_none(),
@@ -120,9 +132,8 @@ impl<'a> Pass<'a> {
         match visible_by.filter(|time| has_consequences && reading.began < *time) {
             Some(time) => {
                 let noun = self.situation.traits.noun;
-                let message = format!(
-                    "the new {noun} does not show; waiting until {time:.0} to be sure that it has gone"
-                );
+                let message =
+                    format!("the {noun} does not show; waiting until {time:.0} to be sure that it has gone");
                 stop(Problem::new(Reason::CloudBusy, message))
             }
             None => Flow::Continue(()),

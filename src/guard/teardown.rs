@@ -47,7 +47,8 @@ impl Pass<'_> {
     }
 
     fn require_due(&self, step: &Step) -> Result<(), Problem> {
-        let patient_until = self.intent.deleted_at.map(|time| later(time, step.windows.done_within));
+        let waiting_since = self.intent.deleted_at.map(|time| time.max(self.situation.clock_steady_since));
+        let patient_until = waiting_since.map(|time| later(time, step.windows.done_within));
         if let Some((what, until)) = step.would_leak.zip(patient_until).filter(|it| self.situation.now < it.1)
         {
             let message = format!(

@@ -33,18 +33,21 @@ def copy_sources() -> None:
         shutil.copytree(ROOT / name, COPY / name, copy_function=shutil.copy)
 
 
+def passes(check: str, log: Path) -> bool:
+    command = ["cargo", "test", "--locked", "--workspace", *TABLE["checks"][check].split()]
+    environment = os.environ | {"CARGO_TARGET_DIR": str(COPY / "target"), "AWS_EC2_METADATA_DISABLED": "true"}
+    with log.open("w") as output:
+        return subprocess.run(command, cwd=COPY, env=environment, stdout=output, stderr=output).returncode == 0
+
+
 def is_caught(mutant: Mutant, log: Path) -> bool:
     file = COPY / mutant["file"]
     original = file.read_text()
     file.write_text(mutated(mutant))
-    command = ["cargo", "test", "--locked", *TABLE["checks"][mutant["check"]].split()]
-    environment = os.environ | {"CARGO_TARGET_DIR": str(COPY / "target")}
-    with log.open("w") as output:
-        check = subprocess.run(command, cwd=COPY, env=environment, stdout=output, stderr=output)
+    has_passed = passes(mutant["check"], log)
     file.write_text(original)
     # A mutant that does not compile fails too, and shows nothing.
-    failures = log.read_text().partition("\nfailures:\n")[2]
-    return check.returncode != 0 and mutant["says"] in failures
+    return not has_passed and mutant["says"] in log.read_text().partition("\nfailures:\n")[2]
 
 
 def main() -> int:
@@ -60,12 +63,15 @@ def main() -> int:
     if arguments.dry_run:
         return 0
     copy_sources()
+    for check in sorted({mutant["check"] for mutant in mutants}):
+        if not passes(check, COPY / "unbroken.log"):
+            sys.exit(f"the check `{check}` fails with nothing broken; see {COPY / 'unbroken.log'}")
     missed = 0
     for mutant in mutants:
         log = COPY / f"{TABLE['mutant'].index(mutant) + 1}.log"
         caught = is_caught(mutant, log)
         missed += not caught
-        outcome = f"caught by the {mutant['check']}" if caught else f"MISSED, see {log}"
+        outcome = f"caught ({mutant['says']})" if caught else f"MISSED, see {log}"
         print(f"{mutant['rule']}, {mutant['fault']}: {outcome}", flush=True)
     print(f"{len(mutants) - missed} of {len(mutants)} mutants were caught")
     return int(missed > 0)

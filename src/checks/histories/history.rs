@@ -24,6 +24,9 @@ pub fn play(seed: u64) -> Tally {
     let mut chance = Rng::with_seed(!seed);
     simulate(seed, settings(&mut chance), async |rig| {
         let mut history = History { rig, members: some_members(&mut chance), chance };
+        if history.chance.bool() {
+            history.use_postgres_v2();
+        }
         history.members.iter().for_each(|(name, entry)| entry.apply(history.rig, name));
         if history.chance.bool() {
             history.rig.until_all_ready().await;
@@ -77,6 +80,12 @@ struct History<'a> {
 }
 
 impl History<'_> {
+    /// Its users and databases are managed in SQL, which is not simulated.
+    fn use_postgres_v2(&mut self) {
+        self.rig.patch("ionos", &json!({"spec": {"postgresApi": "v2"}}));
+        self.members.retain(|(_, entry)| !entry.refers_to("db"));
+    }
+
     fn pick(&mut self) -> Member {
         *self.chance.choice(&self.members).unwrap()
     }
@@ -127,12 +136,17 @@ impl History<'_> {
     async fn use_the_estate(&mut self) {
         let (name, entry) = self.pick();
         let Some(object) = self.rig.get(name) else { return entry.apply(self.rig, name) };
+        let is_auto = object["spec"]["replacePolicy"] == "Auto";
         match self.chance.u8(..20) {
             0 => self.delete_with_dependants(name),
             1 if entry.has_mark && self.has_long_been_at_rest(&object) => {
                 self.rig.patch(name, &json!({"status": null}))
             }
-            2 => self.rig.patch(name, &json!({"spec": {"replacePolicy": "Auto"}})),
+            2 if !is_auto => {
+                // It covers an edit that is waiting for approval.
+                self.rig.allow_loss(name);
+                self.rig.patch(name, &json!({"spec": {"replacePolicy": "Auto"}}));
+            }
             3..=6 => self.rig.objects().iter().for_each(|object| self.do_as_asked(object)),
             7..=10 => {
                 if let Some(request) = self.chance.choice(&entry.meddling) {
@@ -144,12 +158,12 @@ impl History<'_> {
                 let knob = self.chance.choice(&entry.knobs);
                 if let Some(knob) = knob.filter(|knob| is_on_record || !knob.needs_status) {
                     self.rig.edit(name, knob.set_to(&self.chance.choice(&knob.values).unwrap().0));
+                    // A job that is stuck takes an edit only by being cancelled.
+                    if is_auto && (knob.loses_data || name == "job") {
+                        self.rig.allow_loss(name);
+                    }
                 }
             }
-        }
-        let is_auto = self.rig.get(name).is_some_and(|it| it["spec"]["replacePolicy"] == "Auto");
-        if is_auto && (entry.knobs.iter().any(|knob| knob.loses_data) || name == "job") {
-            self.rig.allow_loss(name);
         }
     }
 
@@ -180,7 +194,9 @@ impl History<'_> {
     fn do_as_asked(&self, object: &Value) {
         let name = name_of(object);
         if let Some(token) = object["status"]["approvalToken"].as_str() {
-            self.rig.allow_loss(name);
+            if object["metadata"]["annotations"][annotation::APPROVE] != token {
+                self.rig.allow_loss(name);
+            }
             self.rig.annotate(name, annotation::APPROVE, token);
         } else if matches!(reason_of(object), "TooManyFailures" | "RetryLimit" | "Reverted") {
             self.rig.annotate(

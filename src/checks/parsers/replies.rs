@@ -137,7 +137,7 @@ fn no_reply_that_is_not_the_clouds_own_passes_for_absence() {
             "[]",
             "null",
             "<html>Not Found</html>",
-            r#"{"message": "Not Found"}"#,
+            r#"{"message": "Not Found", "data": []}"#,
             "{\"servers\": [",
             &deep,
         ] {
@@ -152,7 +152,7 @@ fn no_reply_that_is_not_the_clouds_own_passes_for_absence() {
                 rig.set_rule(move |call| (!logs_in(call)).then(|| mishap.clone()));
                 rig.delete_all();
                 rig.run_for(POLL_INTERVAL + Duration::from_secs(10)).await;
-                assert_eq!(rig.objects().len(), objects);
+                assert_eq!(rig.objects().len(), objects, "an object went with no proof");
             }
         }
         rig.set_rule(|_| None);

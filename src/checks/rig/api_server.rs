@@ -38,6 +38,10 @@ async fn exchange(
         Some(Mishap::CrashBefore) => life.end(&world).await,
         Some(Mishap::Unreachable) => return Err("connection refused"),
         Some(Mishap::Delay(delay)) => sleep(delay).await,
+        Some(Mishap::CrashDuring(delay)) => {
+            life.kill(&world);
+            sleep(delay).await;
+        }
         _ => {}
     }
     let mut query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());

@@ -138,9 +138,10 @@ pub async fn assert_clouds_match(rig: &Rig) {
     }
     let inventory = rig.world.clouds.inventory().await;
     for entry in ESTATE.iter() {
-        // The first user is part of its cluster.
-        let is_one =
-            |it: &&String| it.starts_with(&format!("{} ", entry.noun)) && !it.starts_with("user first");
+        // The first user, and on v2 the first database, are part of their cluster.
+        let is_one = |it: &&String| {
+            it.starts_with(&format!("{} ", entry.noun)) && !it.starts_with(&format!("{} first ", entry.noun))
+        };
         assert_eq!(
             inventory.iter().filter(is_one).count(),
             entry.names.iter().filter(|name| rig.get(name).is_some()).count(),

@@ -129,8 +129,8 @@
     location: de/txl
     postgresVersion: "17"
     instances: 1
-    ramGiB: 2
-    storageGiB: 2
+    ramGiB: 4
+    storageGiB: 10
     connection: {lanIdRef: {name: lan}, cidr: 192.168.10.5/24}
     credentials: {username: first}
   read: {call: "GET /databases/postgresql/clusters/${id}"}

@@ -9,8 +9,9 @@ use tokio::time::Instant;
 use super::network::Call;
 use super::store::{Path, is_deleted};
 use super::weather::Mishap;
-use super::{condition, name_of};
+use super::{condition, is_ready, name_of};
 use crate::gate::Reply;
+use crate::guard::Timing;
 
 pub struct Evidence {
     pub began: Instant,
@@ -31,10 +32,12 @@ pub struct Evidence {
     pub shown: Vec<String>,
     /// Whether each write needs its record and its consent.
     pub judges_writes: bool,
-    /// The objects whose data a user has agreed to lose.
-    pub may_lose_data: BTreeSet<String>,
-    /// By object, the saved calls that have not been sent.
-    unsent: BTreeMap<String, usize>,
+    /// By object, how many more losses of data a user has agreed to.
+    pub consents: BTreeMap<String, usize>,
+    /// By object, the call that spent a consent. It may be repeated until the object is Ready again.
+    doomed: BTreeMap<String, String>,
+    /// By object, until when each saved call that has not been sent may still leave.
+    unsent: BTreeMap<String, Vec<Instant>>,
     recorded: BTreeSet<String>,
 }
 
@@ -62,7 +65,8 @@ impl Evidence {
             secrets: Vec::new(),
             shown: Vec::new(),
             judges_writes: true,
-            may_lose_data: BTreeSet::new(),
+            consents: BTreeMap::new(),
+            doomed: BTreeMap::new(),
             unsent: BTreeMap::new(),
             recorded: BTreeSet::new(),
         }
@@ -105,11 +109,24 @@ impl Evidence {
         self.require(!(call.writes && self.has_to_be_quiet), || format!("it is not quiet: {by} sent {name}"));
         if call.writes && self.judges_writes {
             let unsent = self.unsent.entry(by.clone()).or_default();
-            let was_saved = std::mem::replace(unsent, unsent.saturating_sub(1)) > 0;
+            unsent.retain(|until| call.at <= *until);
+            let was_saved = (!unsent.is_empty()).then(|| unsent.remove(0)).is_some();
             self.require(was_saved, || format!("{by} sent {name} with no saved record"));
-            let has_consent = !loses_data(call) || self.may_lose_data.contains(by);
+            let has_consent = !loses_data(call) || self.spend_consent(call);
             self.require(has_consent, || format!("{by} sent {name} without consent"));
         }
+    }
+
+    fn spend_consent(&mut self, call: &Call) -> bool {
+        let loss = format!("{} {}", call.name, call.body);
+        let is_repeated = self.doomed.insert(call.by.name.clone(), loss.clone()) == Some(loss);
+        let left = self.consents.entry(call.by.name.clone()).or_default();
+        is_repeated || std::mem::replace(left, left.saturating_sub(1)) > 0
+    }
+
+    fn allow_one_call(&mut self, name: &str) {
+        let until = Instant::now() + Timing::SEND_WITHIN.unsigned_abs();
+        self.unsent.entry(name.to_owned()).or_default().push(until);
     }
 
     pub fn note_arrival(&mut self, call: &Call, reply: &Reply) {
@@ -119,7 +136,7 @@ impl Evidence {
         if reply.status.is_success() {
             self.accepted.push(call.clone());
         } else if reply.status == 401 {
-            *self.unsent.entry(call.by.name.clone()).or_default() += 1;
+            self.allow_one_call(&call.by.name);
         }
     }
 
@@ -143,7 +160,10 @@ impl Evidence {
         if call
             .is_some_and(|call| self.recorded.insert(format!("{name} {} {}", call["verb"], call["sendBy"])))
         {
-            *self.unsent.entry(name.to_owned()).or_default() += 1;
+            self.allow_one_call(name);
+        }
+        if is_ready(after) {
+            self.doomed.remove(name);
         }
         let (was, is) = (condition(before, "Ready"), condition(after, "Ready"));
         if is_deleted(after) && after["metadata"]["finalizers"].as_array().is_some_and(Vec::is_empty) {

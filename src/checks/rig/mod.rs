@@ -159,7 +159,7 @@ impl Rig {
 
     pub fn apply(&self, cloud: &str, kind: &str, name: &str, for_provider: Value) {
         self.tell(format_args!("USER applies {name}"));
-        self.lock().evidence.may_lose_data.remove(name);
+        self.lock().evidence.consents.remove(name);
         self.create(
             cloud,
             kind,
@@ -226,8 +226,9 @@ impl Rig {
         self.patch(name, &json!({"metadata": {"annotations": {annotation: value}}}));
     }
 
+    /// For one destructive call.
     pub fn allow_loss(&self, name: &str) {
-        self.lock().evidence.may_lose_data.insert(name.to_owned());
+        *self.lock().evidence.consents.entry(name.to_owned()).or_default() += 1;
     }
 
     pub fn delete(&self, name: &str) {
@@ -240,7 +241,7 @@ impl Rig {
 
     fn delete_object(&self, object: &Value) {
         self.tell(format_args!("USER deletes {}", name_of(object)));
-        self.allow_loss(name_of(object));
+        self.lock().evidence.consents.insert(name_of(object).to_owned(), usize::MAX / 2);
         self.lock().store.delete(&store::path_of(object));
     }
 

@@ -77,6 +77,8 @@ pub struct Weather {
     pub outages: BTreeMap<String, Mishap>,
     /// A test's own, which goes first.
     pub rule: Option<Rule>,
+    /// Strikes once, after this many writes to the API server and the clouds.
+    pub countdown: Option<(usize, Mishap)>,
 }
 
 impl Weather {
@@ -88,7 +90,14 @@ impl Weather {
             api_server_is_down: false,
             outages: BTreeMap::new(),
             rule: None,
+            countdown: None,
         }
+    }
+
+    fn count_down(&mut self, writes: bool) -> Option<Mishap> {
+        let (left, mishap) = self.countdown.take_if(|_| writes)?;
+        self.countdown = left.checked_sub(1).map(|left| (left, mishap.clone()));
+        (left == 0).then_some(mishap)
     }
 
     fn strikes(&mut self, share: f64) -> bool {
@@ -104,6 +113,9 @@ impl Weather {
         if self.api_server_is_down {
             return Some(Mishap::Unreachable);
         }
+        if let Some(mishap) = self.count_down(writes) {
+            return Some(mishap);
+        }
         self.strikes(if writes { 0.1 } else { 0.01 }).then(|| match self.chance.u8(..8) {
             0 => Mishap::CrashBefore,
             1 => Mishap::CrashAfter,
@@ -114,7 +126,7 @@ impl Weather {
     }
 
     pub fn at_the_cloud(&mut self, call: &Call) -> Option<Mishap> {
-        let ruled = self.rule.as_mut().and_then(|rule| rule(call));
+        let ruled = self.rule.as_mut().and_then(|rule| rule(call)).or_else(|| self.count_down(call.writes));
         if let Some(mishap) = ruled.or_else(|| self.outages.get(&call.host).cloned()) {
             return Some(mishap);
         }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -66,16 +67,18 @@ fn a_restored_backup_creates_and_deletes_nothing() {
             let cloud = object["spec"]["providerConfigRef"]["name"].as_str().unwrap();
             rig.create(cloud, object["kind"].as_str().unwrap(), name_of(&object), object["spec"].clone());
         }
-        // What has no room for a mark asks to be adopted.
+        let mut asked = BTreeSet::new();
         let adopt = |rig: &Rig| {
             for object in rig.objects().iter().filter(|it| reason_of(it) == "NameTaken") {
-                assert!(!estate::entry_of(name_of(object)).has_mark);
+                asked.insert(name_of(object).to_owned());
                 let message = condition(object, "Ready")["message"].as_str().unwrap();
                 rig.annotate(name_of(object), annotation::EXTERNAL_NAME, message.rsplit('=').next().unwrap());
             }
             rig.objects().iter().all(is_ready)
         };
         rig.until("all to be found", adopt).await;
+        let unmarked = estate::members().filter(|(_, entry)| !entry.has_mark);
+        assert_eq!(asked, unmarked.map(|(name, _)| name.to_owned()).collect());
         rig.assert_quiet(QUIET).await;
         assert_eq!(ids(rig), before);
         // A password cannot be read back, so it is set again before it is published.

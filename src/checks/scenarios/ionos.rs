@@ -62,7 +62,7 @@ fn after_a_lost_create_the_published_password_is_the_clouds_and_argo_cd_leaves_i
 #[test]
 fn forty_ready_clusters_cost_no_write_and_a_few_reads_a_poll() {
     let mut settings = usual();
-    settings.ionos.quota = Quota { clusters: 40, cores: 40, ram_gb: 80, storage_gb: 80 };
+    settings.ionos.quota = Quota { clusters: 40, cores: 40, ram_gb: 160, storage_gb: 400 };
     simulate(0, settings, async |rig| {
         estate::apply_some(rig, &["dc", "lan"]);
         (0..40).for_each(|number| apply_cluster(rig, &format!("db-{number}"), number));
@@ -104,6 +104,20 @@ fn a_user_who_is_later_allowed_to_read_the_contract_is_still_in_the_same_one() {
         rig.until_all_ready().await;
         rig.set_rule(|_| None);
         rig.run_for(10 * POLL_INTERVAL).await;
+        rig.until_all_ready().await;
+        assert_eq!(rig.get("dc").unwrap()["status"]["binding"]["account"], "contract 31000001");
+    });
+}
+
+#[test]
+fn a_proxys_404_for_the_contract_is_an_outage() {
+    scenario(async |rig| {
+        rig.set_rule(|call| {
+            call.name.ends_with("/contracts").then(|| Mishap::reply(404, "no such upstream"))
+        });
+        estate::apply_some(rig, &["dc"]);
+        rig.until_reason("dc", "CloudUnavailable").await;
+        rig.set_rule(|_| None);
         rig.until_all_ready().await;
         assert_eq!(rig.get("dc").unwrap()["status"]["binding"]["account"], "contract 31000001");
     });

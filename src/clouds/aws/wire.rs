@@ -73,13 +73,16 @@ impl ThroughGate {
     }
 }
 
-/// The SDK reads a proxy's empty 200 as an empty list, which would pass for absence (G6).
+/// The SDK reads any 200 as an empty list, which would pass for absence (G6).
 fn is_hollow(reply: &Reply) -> bool {
-    let has_a_list = || {
-        serde_json::from_slice::<Map<String, Value>>(&reply.body)
-            .is_ok_and(|it| it.values().any(Value::is_array))
+    const LISTS: [&str; 5] = ["Workspaces", "Directories", "Bundles", "TagList", "Result"];
+    let is_awss_own = |body: Map<String, Value>| {
+        // AWS may leave an empty list out.
+        let is_empty =
+            reply.header("x-amzn-requestid").is_some() && body.keys().all(|key| key == "NextToken");
+        is_empty || LISTS.into_iter().any(|list| body.get(list).is_some_and(Value::is_array))
     };
-    reply.status.is_success() && reply.header("x-amzn-requestid").is_none() && !has_a_list()
+    reply.status.is_success() && !serde_json::from_slice(&reply.body).is_ok_and(is_awss_own)
 }
 
 /// The clients of the two services have the same settings, but no type in common.

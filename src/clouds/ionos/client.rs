@@ -192,7 +192,9 @@ impl Ionos {
         let properties = body.pointer("/items/0").unwrap_or(&body).get("properties");
         match (properties.and_then(|it| it["contractNumber"].as_u64()), reply.status.as_u16()) {
             (Some(number), 200) => Ok(format!("contract {}", self.contract_number.map_or(number, u64::from))),
-            (None, 403 | 404) => Ok(format!("{UNNAMED_ACCOUNT} {}", self.endpoints.cloud)),
+            (None, 403 | 404) if body["messages"].is_array() => {
+                Ok(format!("{UNNAMED_ACCOUNT} {}", self.endpoints.cloud))
+            }
             _ => Err(Refusal::of(self, &reply, None).of_read()),
         }
     }

@@ -43,3 +43,29 @@ fn a_jump_between_a_call_and_its_answer_leaves_its_window_as_long_as_it_was() {
         assert_ne!(scene.pass(), "wait Updating");
     }
 }
+
+#[test]
+fn a_clock_that_jumps_ahead_makes_no_early_miss_a_proof() {
+    let mut scene = Scene::empty();
+    assert_eq!(scene.pass(), "send Create");
+    scene.appear("id-1");
+    assert_eq!(scene.pass(), "settled");
+    scene.delete();
+    scene.wait(3600);
+    (scene.clock_steady_since, scene.resource) = (scene.now, None);
+    assert_eq!(scene.pass(), "wait CloudBusy");
+    scene.wait(10);
+    assert_eq!(scene.pass(), "release");
+}
+
+#[test]
+fn a_clock_that_jumps_ahead_hurries_no_delete_that_could_leak() {
+    let mut scene = Scene::settled();
+    scene.resource().teardown[0].would_leak = Some("a part");
+    scene.delete();
+    scene.wait(3600);
+    scene.clock_steady_since = scene.now;
+    assert_eq!(scene.pass(), "wait Deleting");
+    scene.wait(600);
+    assert_eq!(scene.pass(), "send Delete");
+}

@@ -138,12 +138,12 @@ impl World {
         }
     }
 
-    /// The limits in `docs/guard.md` are the conditions on `Delay`, `ClockJump`, `WipeStatus` and `Namesake`.
+    /// The limits in `docs/guarantees.md` are the conditions on `Delay`, `ClockJump`, `WipeStatus` and `Namesake`.
     fn possible_faults(&self) -> Vec<Fault> {
         let mut faults = vec![Fault::Crash];
         faults.extend((!self.cloud.is_stubborn).then_some(Fault::TurnStubborn));
         faults.extend((!self.is_idle() && self.flights.iter().all(|it| !it.is_late)).then_some(Fault::Delay));
-        if self.passes().next().is_none() && self.lagging.is_none() {
+        if self.passes().next().is_none() {
             faults.extend([true, false].map(|is_forward| Fault::ClockJump { is_forward }));
         }
         for (object, slot) in (0..).zip(&self.slots).take(1) {
@@ -212,12 +212,14 @@ impl World {
             }
         }
         self.witness_state();
-        // The age of the clock counts only while it lengthens a window.
+        // The age of the clock counts only while it lengthens a window, or a read may lag.
         let since = ticks_ago(self.clock_age);
         let is_lengthened = |call: &Call| {
             since + call.lost_after.duration_since(call.recorded_at()) > call.lost_after.max(NOW)
         };
-        if !self.records().any(|record| record.latest_call().is_some_and(is_lengthened)) {
+        if self.lagging.is_none()
+            && !self.records().any(|record| record.latest_call().is_some_and(is_lengthened))
+        {
             self.clock_age = LONG_AGO;
         }
     }
