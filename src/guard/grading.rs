@@ -13,6 +13,9 @@ impl Pass<'_> {
         let has_had_its_time = call.was_pending || self.has_waited_out(call, reading);
         let (outcome, message) = match (self.grade(&operation, call, reading), &reading.found) {
             (Grade::Done, _) => (Outcome::Done, None),
+            (Grade::Failed(_), Found::Present(_)) if let Some(awaited) = self.unseen_successor(reading) => {
+                return stop(self.awaiting_trace(&operation, awaited));
+            }
             (Grade::Failed(cause), _) => (Outcome::Failed, Some(cause)),
             (Grade::Reverted, _) => (Outcome::Reverted, None),
             (Grade::Unconfirmed, Found::Present(resource)) => {
@@ -42,6 +45,11 @@ impl Pass<'_> {
         let made_it = call.creates && matches!(reading.found, Found::Present(_)) && outcome != Outcome::Lost;
         self.end_call(&operation, call, made_it, outcome, message);
         Flow::Continue(())
+    }
+
+    /// The call whose successor may yet show. Once its operation had ended, that would be nobody's.
+    fn unseen_successor(&self, reading: &Reading) -> Option<&Call> {
+        self.record.awaited().filter(|call| call.succeeds && !self.has_waited_out(call, reading))
     }
 
     fn grade(&self, operation: &Operation, call: &Call, reading: &Reading) -> Grade {

@@ -52,3 +52,30 @@ fn a_deleted_token_stays_for_its_last_user_and_an_object_that_made_nothing_needs
         assert_eq!((count(rig, "POST"), count(rig, "DELETE")), (2, 2));
     });
 }
+
+#[test]
+fn a_new_job_that_one_listing_shows_and_the_next_misses_is_still_ours() {
+    scenario(async |rig| {
+        estate::apply_some(rig, &["jobs", "events", "orders", "job"]);
+        rig.until_all_ready().await;
+        let (old, mut listings) = (rig.id_of("job").unwrap(), None);
+        let hide_the_new = Mishap::rewrite_json(move |reply| {
+            reply["deployments"].as_array_mut().unwrap().retain(|job| job["id"] == old)
+        });
+        rig.set_rule(move |call| match (call.name.ends_with("/deployment"), call.writes, &mut listings) {
+            (true, true, _) => {
+                listings = Some(0);
+                Some(Mishap::LoseReply)
+            }
+            (true, false, Some(count)) => {
+                *count += 1;
+                (*count == 2).then(|| hide_the_new.clone())
+            }
+            _ => None,
+        });
+        rig.edit("job", json!({"parallelism": 2}));
+        rig.until_all_ready().await;
+        estate::assert_clouds_match(rig).await;
+        rig.clear().await;
+    });
+}

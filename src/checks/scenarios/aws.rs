@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 use settle_sim::aws;
 
 use super::{QUIET, count, scenario};
+use crate::api::annotation;
 use crate::checks::rig::*;
 
 fn apply(rig: &Rig, user: &str, changes: Value) {
@@ -74,5 +75,25 @@ fn a_proxys_404_for_sts_neither_renames_the_account_nor_calls_for_a_person() {
         fail(rig, 2);
         rig.until_reason("office", "CloudUnavailable").await;
         rig.until_all_ready().await;
+    });
+}
+
+#[test]
+fn a_migrations_target_is_found_though_its_reply_is_lost_and_the_spec_names_another_user() {
+    scenario(async |rig| {
+        estate::apply_some(rig, &["office", "staff", "desktop"]);
+        rig.until_all_ready().await;
+        let source = rig.id_of("desktop");
+        rig.set_rule(|call| call.writes.then_some(Mishap::LoseReply));
+        rig.edit("desktop", json!({"bundleId": "wsb-1b2c3d4e5"}));
+        rig.until_reason("desktop", "ApprovalRequired").await;
+        let token = rig.get("desktop").unwrap()["status"]["approvalToken"].take();
+        rig.allow_loss("desktop");
+        rig.annotate("desktop", annotation::APPROVE, token.as_str().unwrap());
+        rig.edit("desktop", json!({"userName": "li"}));
+        rig.until_written("desktop: MigrateWorkspace").await;
+        assert!(rig.until_reason("desktop", "ApprovalRequired").await.contains("userName is maria"));
+        assert_ne!(rig.id_of("desktop"), source);
+        rig.clear().await;
     });
 }
