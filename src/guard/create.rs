@@ -107,6 +107,7 @@ impl Pass<'_> {
         binding.create_failed = made_it && outcome == Outcome::Failed;
         if !made_it {
             (binding.id, binding.handle, binding.born, binding.visible_by) = (None, None, None, None);
+            binding.born_may_move = false;
             self.record.applied = None;
         }
     }

@@ -86,16 +86,23 @@ impl<'a> Pass<'a> {
             _ => {}
         }
         let visible_by = first_sight.then(|| self.note_arrival()).flatten();
+        let is_dated = self.record.born().is_some();
         let earlier = self.record.binding.take().unwrap_or_default();
-        // While it is being made, its date may still move.
-        let born = resource.born.clone().filter(|_| !matches!(resource.health, Health::Busy));
+        // An earlier date is that of what had the id before, which a stale read can still show.
+        let (born, born_may_move) = match !is_new && (is_dated || resource.born < earlier.born) {
+            true => (earlier.born, earlier.born_may_move),
+            false => {
+                (resource.born.clone(), resource.born.is_some() && matches!(resource.health, Health::Busy))
+            }
+        };
         let keeps_another_mark = resource.mark_is_final && resource.mark.as_ref() != Some(&self.intent.mark);
         let takes_over = keeps_another_mark && self.intent.policy.may_write();
         self.record.binding = Some(Binding {
             held_as: takes_over.then(|| self.intent.mark.to_string()),
             id: Some(resource.id.clone()),
             handle: resource.handle.clone(),
-            born: earlier.born.filter(|_| !is_new).or(born),
+            born,
+            born_may_move,
             visible_by: visible_by.or(earlier.visible_by.filter(|_| !is_new)),
             predecessors: reading.predecessors.iter().map(|left| left.id.clone()).collect(),
             resources_seen: earlier.resources_seen.saturating_add(first_sight.into()),

@@ -84,6 +84,11 @@ impl Record {
         self.call().is_some_and(|call| call.creates)
     }
 
+    /// When the resource was made, once that is certain. Whatever has its id and a later date is another.
+    pub fn born(&self) -> Option<&String> {
+        self.binding.as_ref().filter(|it| !it.born_may_move && !self.is_creating())?.born.as_ref()
+    }
+
     /// Whether something may exist in the cloud that deleting the object has to take care of.
     pub fn may_own_something(&self) -> bool {
         self.id().is_some() || self.operation.is_some()
@@ -113,6 +118,8 @@ pub struct Binding {
     pub handle: Option<String>,
     /// When the cloud made it, where an id can later name another resource.
     pub born: Option<String>,
+    /// It was still being made when that date was read, so the final one may be later.
+    pub born_may_move: bool,
     /// Until this time a read may still miss the new resource, so that proves nothing.
     pub visible_by: Option<Timestamp>,
     /// The object's owner mark when it took over a resource that keeps another for good.

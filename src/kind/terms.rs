@@ -82,7 +82,7 @@ pub struct Summary {
     pub key: Option<String>,
     /// What tells it from another that could turn up under the same key.
     pub likeness: Option<String>,
-    /// When it was made, if its id can later name another resource (G6).
+    /// When it was made, if its id can later name another resource (G6). A later date has to sort later.
     pub born: Option<String>,
 }
 

@@ -110,8 +110,7 @@ impl<K: Kind> Search<'_, K> {
 
     /// Whether the recorded id now names another resource.
     fn is_reborn(&self, summary: &Summary) -> bool {
-        let then = self.managed.status.record.binding.as_ref().and_then(|binding| binding.born.as_ref());
-        summary.born.as_ref().zip(then).is_some_and(|(now, then)| now != then)
+        summary.born.as_ref().zip(self.managed.status.record.born()).is_some_and(|(now, then)| now > then)
     }
 
     fn is_explained(&self, summary: &Summary) -> bool {

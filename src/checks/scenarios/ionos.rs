@@ -122,3 +122,23 @@ fn a_proxys_404_for_the_contract_is_an_outage() {
         assert_eq!(rig.get("dc").unwrap()["status"]["binding"]["account"], "contract 31000001");
     });
 }
+
+#[test]
+fn a_stale_read_of_the_lan_that_had_our_number_before_does_not_cost_us_ours() {
+    for stale_read in 1..8 {
+        scenario(async |rig| {
+            let (mut reads, backdate) = (0, |reply: &mut Value| {
+                reply["metadata"] = json!({"state": "AVAILABLE", "createdDate": "2020-01-01T00:00:00Z"})
+            });
+            rig.set_rule(move |call| {
+                reads += usize::from(call.name.ends_with("/lans/1"));
+                (call.name.ends_with("/lans/1") && reads == stale_read)
+                    .then(|| Mishap::rewrite_json(backdate))
+            });
+            estate::apply_some(rig, &["dc", "lan"]);
+            rig.until_all_ready().await;
+            rig.assert_quiet(4).await;
+            rig.clear().await;
+        });
+    }
+}
