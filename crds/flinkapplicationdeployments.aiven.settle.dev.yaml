@@ -347,6 +347,9 @@ spec:
                   born:
                     description: When the cloud made it, where an id can later name another resource.
                     type: string
+                  bornMayMove:
+                    description: It was still being made when that date was read, so the final one may be later.
+                    type: boolean
                   createFailed:
                     description: settle created this resource, and it has never been usable.
                     type: boolean
