@@ -62,8 +62,8 @@ impl Pass<'_> {
         // All else was about a resource that is gone, or a spec that has changed.
         self.record.attempts.retain(|attempts| attempts.verb == step.verb && attempts.stamp == stamp);
         self.may_try(RESOURCE, &step)?;
-        let call =
-            Call { creates: true, sought: self.sought(&reading.site.strangers), ..self.call_for(&step) };
+        let sought = reading.site.key.as_deref().map(|key| self.sought(key, &reading.site.strangers));
+        let call = Call { creates: true, sought, ..self.call_for(&step) };
         let verdict = self.act(Operation { call: Some(call.clone()), ..operation }, call, &stamp)?;
 
         let resources_seen = self.record.binding.as_ref().map_or(0, |binding| binding.resources_seen);

@@ -76,7 +76,7 @@ impl Pass<'_> {
             removes: false,
             may_recreate: step.effect == Effect::ChangesOrMakes,
             sought: match &step.effect {
-                Effect::Succeeds { known } => self.sought(known),
+                Effect::Succeeds { key, known } => Some(self.sought(key, known)),
                 _ => None,
             },
             successor: None,
@@ -92,9 +92,9 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) fn sought(&self, known: &[String]) -> Option<Sought> {
+    pub(super) fn sought(&self, key: &str, known: &[String]) -> Sought {
         let likeness = self.situation.desired.as_ref().ok().and_then(|desired| desired.likeness.clone());
-        Some(Sought { key: self.site()?.key.clone()?, likeness, known: known.to_vec() })
+        Sought { key: key.to_owned(), likeness, known: known.to_vec() }
     }
 
     /// The only way to an `Act`. `operation` holds the call, as its main call or as its follow-up.

@@ -130,7 +130,7 @@ pub struct Site {
     /// The Secret that it takes to get there.
     pub secret: Option<String>,
     pub lane: Option<String>,
-    /// The natural key, such as a name, that the resource holds and a successor would, or else that the spec asks for.
+    /// The natural key, such as a name, that the spec asks for.
     pub key: Option<String>,
     /// Everything that the search under that key showed, none of it ours.
     pub strangers: Vec<String>,

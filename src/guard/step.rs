@@ -58,8 +58,11 @@ pub enum Effect {
     Changes,
     /// It changes the resource, but would make one if there were none, as a PUT may.
     ChangesOrMakes,
-    /// It makes a resource with another id, which takes over. `known` are the ids that it cannot have.
+    /// It makes a resource with another id, which takes over.
     Succeeds {
+        /// The natural key that the new one will hold.
+        key: String,
+        /// The ids that it cannot have.
         known: Vec<String>,
     },
     /// It removes this predecessor, or else the resource itself, so that its predecessor takes over again.

@@ -19,12 +19,11 @@ pub(super) fn reading<K: Kind>(
     let Look { entered, located, account_name, .. } = look;
     let resource = located.seen.as_deref().map(|seen| resource(fleet, managed, spec, look, seen));
     let holder = located.strangers.iter().find(|stranger| stranger.key.is_some());
-    let held_key = located.seen.as_deref().and_then(|seen| K::summary(seen).key);
     let site = Site {
         place: entered.spot.place.clone(),
         secret: entered.spot.secret.clone(),
         lane: entered.lane(resource.as_ref().map(|resource| &*resource.id)),
-        key: entered.spot.key.clone().map(|asked| held_key.unwrap_or(asked)),
+        key: entered.spot.key.clone(),
         strangers: located.strangers.iter().map(|stranger| stranger.id.clone()).collect(),
         rival: holder.map(|holder| rival(fleet, managed, look, holder)),
     };

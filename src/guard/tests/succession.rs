@@ -3,7 +3,7 @@
 use super::*;
 
 fn start() -> Grade {
-    let effect = Effect::Succeeds { known: vec!["id-1".into()] };
+    let effect = Effect::Succeeds { key: "name".into(), known: vec!["id-1".into()] };
     Grade::Then(Box::new(Step { effect, ..step("Start", Impact::Disruptive) }))
 }
 
@@ -37,6 +37,12 @@ fn the_second_call_is_sent_again_only_when_it_was_refused_or_lost() {
     assert_eq!(scene.pass(), "wait RetryScheduled");
     scene.wait(60);
     assert_eq!(scene.pass(), "send Start");
+}
+
+#[test]
+fn a_successor_is_sought_under_the_key_that_its_step_names() {
+    let sought = starting().last_call.unwrap().sought.unwrap();
+    assert_eq!((&*sought.key, sought.known), ("name", vec!["id-1".to_owned()]));
 }
 
 #[test]

@@ -196,7 +196,10 @@ impl View<'_> {
         let change =
             Change { verb, to, log, was_running: verb == Verb::Cancel && thing.phase == Phase::Running };
         let effect = match verb {
-            Verb::Start => Effect::Succeeds { known: self.namesakes().map(|it| it.id.to_string()).collect() },
+            Verb::Start => Effect::Succeeds {
+                key: "key".to_owned(),
+                known: self.namesakes().map(|it| it.id.to_string()).collect(),
+            },
             _ => Effect::Changes,
         };
         Step { effect, insists: verb == Verb::Cancel, ..Step::new(name, impact, WINDOWS, change) }

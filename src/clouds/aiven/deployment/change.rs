@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::KEY;
 use super::job::Seen;
 use crate::guard::{Effect, Fix, Grade, Health, Impact, Step, Windows};
 use crate::kind::grade_deletion;
@@ -51,7 +52,8 @@ pub fn upgrade(seen: &Seen, keeps_state: bool) -> Fix {
 }
 
 fn start(seen: &Seen, savepoint: Option<String>) -> Step {
-    let effect = Effect::Succeeds { known: seen.all.iter().map(|job| job.id.clone()).collect() };
+    let known = seen.all.iter().map(|job| job.id.clone()).collect();
+    let effect = Effect::Succeeds { key: KEY.to_owned(), known };
     Step {
         effect,
         ..Step::new("Start", Impact::Disruptive, Windows::seconds(30, 30 * 60), Change::Start { savepoint })

@@ -16,7 +16,7 @@ use crate::guard::*;
 use crate::kind::*;
 use properties::Property;
 use spec::{BundleChange, ObservedProperties, Properties, WorkspaceObservation, WorkspaceSpec};
-use state::{Seen, health};
+use state::{Seen, health, user_of};
 
 /// A new WorkSpace is missing from every read for a time that AWS does not state.
 const LAUNCH: Windows = Windows::seconds(45, 90 * 60);
@@ -73,7 +73,11 @@ impl Want {
                     loses: Some(
                         "its root volume, and what its user volume has gained since its last snapshot",
                     ),
-                    effect: Effect::Succeeds { known: vec![id_of(&seen.resource).to_owned()] },
+                    // It stays with its user, whomever the spec names by now.
+                    effect: Effect::Succeeds {
+                        key: user_of(&seen.resource),
+                        known: vec![id_of(&seen.resource).to_owned()],
+                    },
                     ..Step::new(
                         "Migrate",
                         Impact::Destructive,
@@ -163,7 +167,7 @@ impl Kind for Workspace {
 
     fn summary(Tagged { resource: workspace, tags }: &Seen) -> Summary {
         Summary::new(id_of(workspace), &state::state(workspace), health(workspace), mark_in(tags))
-            .holding(workspace.user_name().unwrap_or_default().to_lowercase())
+            .holding(user_of(workspace))
     }
 
     fn observation(Tagged { resource: workspace, .. }: &Seen) -> WorkspaceObservation {

@@ -13,6 +13,11 @@ pub fn id_of(workspace: &Workspace) -> &str {
     workspace.workspace_id().unwrap_or_default()
 }
 
+/// Its natural key.
+pub fn user_of(workspace: &Workspace) -> String {
+    workspace.user_name().unwrap_or_default().to_lowercase()
+}
+
 /// AWS leaves `State` alone while it changes a property, so that is added here.
 pub fn state(workspace: &Workspace) -> String {
     let state = workspace.state().map_or("UNKNOWN", |state| state.as_str());

@@ -171,13 +171,13 @@ impl Kind for SecurityGroupRule {
     }
 
     fn diff(want: &Rule, seen: &Seen, applied: &[&str]) -> Vec<Difference> {
-        let allows = traffic(&seen.attributes);
-        let effect = Effect::Succeeds { known: vec![seen.id.clone()] };
+        let (allows, should_allow) = (traffic(&seen.attributes), traffic(&json!(want.members)));
         // Neutron would refuse a new rule for the same traffic while the old one is there.
-        let fix = match allows == traffic(&json!(want.members)) {
+        let fix = match allows == should_allow {
             true => Fix::Replace,
             false if let Some(fix) = &want.if_taken => fix.clone(),
             false => {
+                let effect = Effect::Succeeds { key: should_allow, known: vec![seen.id.clone()] };
                 Step { effect, ..Step::new("Supersede", Impact::InPlace, CREATE, Change::Supersede) }.into()
             }
         };
