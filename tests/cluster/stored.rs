@@ -113,11 +113,11 @@ async fn real_openstack_carries_on() {
         for object in &objects {
             scene.cluster.restore(object).await;
         }
-        scene.operator().start();
+        // A call as old as these is looked at only once a poll.
+        scene.operator().restart_with("SETTLE_POLL_INTERVAL", "5s");
         let stack = Vec::from_iter(objects.iter().map(named));
         scene.all_ready(&stack).await;
         // An object at rest was Ready before the operator had looked at it.
-        scene.operator().restart_with("SETTLE_POLL_INTERVAL", "5s");
         scene.after_more_reads(3 * stack.len()).await;
         scene.operator().restart_with("SETTLE_POLL_INTERVAL", "1h");
         for object in &objects {
