@@ -37,7 +37,7 @@ def passes(check: str, log: Path) -> bool:
     command = ["cargo", "test", "--locked", "--workspace", *TABLE["checks"][check].split()]
     environment = os.environ | {"CARGO_TARGET_DIR": str(COPY / "target"), "AWS_EC2_METADATA_DISABLED": "true"}
     with log.open("w") as output:
-        return subprocess.run(command, cwd=COPY, env=environment, stdout=output, stderr=output).returncode == 0
+        return subprocess.call(command, cwd=COPY, env=environment, stdout=output, stderr=output) == 0
 
 
 def is_caught(mutant: Mutant, log: Path) -> bool:
