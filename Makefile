@@ -2,7 +2,7 @@ CLOUD ?= sim
 SEEDS ?= 0..10000
 FUZZ_SECONDS ?= 300
 
-.PHONY: help demo dev test test-pod test-install model mutants crashes soak fuzz lint generate
+.PHONY: help demo dev test test-all test-pod test-install model mutants crashes soak fuzz lint generate
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -13,8 +13,11 @@ demo: ## Replay four cloud bugs, and check each cloud's record (CLOUD=real for r
 dev: ## Leave a cluster, four clouds and the operator up until Ctrl-C (CLOUD=real for real OpenStack)
 	@tests/demo/dev $(CLOUD)
 
-test: ## Run every test, on real Kubernetes and OpenStack too (ARGS=NAME picks cluster tests)
+test: ## Run the tests, on real Kubernetes and OpenStack too (ARGS=NAME picks cluster tests)
 	@tests/lab/run-tests $(ARGS)
+
+test-all: ## Run those, and their slow variants
+	@tests/lab/run-tests --all
 
 test-pod: ## Build the image, and run the chart in real Pods (needs root; PROFILE=release for the shipped build)
 	@tests/lab/run-pod-tests

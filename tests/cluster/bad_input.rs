@@ -8,7 +8,10 @@ use settle_sim::proxy::Fault;
 
 use crate::stage::*;
 
-on_both_clouds!(unknown_and_ambiguous_names_heal_by_themselves, an_invalid_request_is_sent_once);
+on_both_clouds!(usually simulated:
+    unknown_and_ambiguous_names_heal_by_themselves,
+    an_invalid_request_is_sent_once,
+);
 
 async fn until_mentions(stage: &Stage, reason: &str, parts: &[&str]) {
     let matches = |it: &Value| {

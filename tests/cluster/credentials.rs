@@ -8,7 +8,7 @@ use settle_sim::proxy::Proxy;
 
 use crate::stage::*;
 
-on_both_clouds!(every_format_logs_in_and_a_changed_secret_is_used_at_once);
+on_both_clouds!(usually real: every_format_logs_in_and_a_changed_secret_is_used_at_once);
 
 fn logins(stage: &Stage) -> usize {
     stage.proxy.calls().iter().filter(|call| call.is_login()).count()

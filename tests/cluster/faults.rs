@@ -5,11 +5,10 @@ use settle_sim::proxy::{Fault, Injected};
 
 use crate::stage::*;
 
-on_both_clouds!(
+on_both_clouds!(usually real: killed_after_every_write, every_reply_is_lost);
+on_both_clouds!(usually simulated:
     killed_before_every_write,
-    killed_after_every_write,
     killed_at_every_write_that_arrives_after_the_restart,
-    every_reply_is_lost,
     every_write_works_but_answers_500,
     killed_and_answered_by_a_cloud_that_confirms_by_itself,
     deleted_while_its_create_is_still_on_the_way,

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::stage::*;
 
-on_both_clouds!(
-    a_full_spec_is_one_request,
+on_both_clouds!(usually real: a_full_spec_is_one_request);
+on_both_clouds!(usually simulated:
     labels_change_in_place_and_foreign_ones_stay,
     every_power_state_is_reached,
     drift_is_corrected_unless_ignored_and_three_times_a_day_at_most,

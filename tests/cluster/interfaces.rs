@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 
 use crate::stage::*;
 
-on_both_clouds!(interfaces_come_and_go_in_place, security_groups_are_exact_and_a_given_port_keeps_its_own);
+on_both_clouds!(usually real:
+    interfaces_come_and_go_in_place,
+    security_groups_are_exact_and_a_given_port_keeps_its_own,
+);
 
 async fn networks_of(stage: &Stage, id: &str) -> Vec<String> {
     sorted(stage.cloud.ports_of(id).await.iter().map(|port| text(&port["network_id"])))

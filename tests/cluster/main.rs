@@ -2,12 +2,20 @@
 //! through a fault proxy. `make test` starts the servers. What a test claims of the cloud, it asks the cloud.
 
 /// Makes two tests of each: `name::real` and `name::simulated`. Both end by deleting what is left.
+/// `make test` has time for the usual one.
 macro_rules! on_both_clouds {
-    ($($name:ident),* $(,)?) => {$(
+    (usually real: $($name:ident),* $(,)?) => {
+        on_both_clouds!(@ true, false, $($name),*);
+    };
+    (usually simulated: $($name:ident),* $(,)?) => {
+        on_both_clouds!(@ false, true, $($name),*);
+    };
+    (@ $real:tt, $simulated:tt, $($name:ident),*) => {$(
         mod $name {
             use crate::stage::{Cloud, Stage};
 
             #[tokio::test]
+            #[cfg_attr($simulated, ignore = "left to `make test-all`")]
             async fn real() {
                 let mut stage = Stage::on(Cloud::real().await).await;
                 super::$name(&mut stage).await;
@@ -15,6 +23,7 @@ macro_rules! on_both_clouds {
             }
 
             #[tokio::test]
+            #[cfg_attr($real, ignore = "left to `make test-all`")]
             async fn simulated() {
                 let mut stage = Stage::on(Cloud::simulated(Default::default()).await).await;
                 super::$name(&mut stage).await;

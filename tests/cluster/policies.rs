@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::stage::*;
 
-on_both_clouds!(observe_alone_writes_nothing, pause_blocks_writes_and_keeps_grading);
+on_both_clouds!(usually simulated: observe_alone_writes_nothing, pause_blocks_writes_and_keeps_grading);
 
 async fn observe_alone_writes_nothing(stage: &mut Stage) {
     let id = stage.cloud.hand_made_server(&stage.name, json!({})).await;

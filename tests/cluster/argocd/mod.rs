@@ -119,7 +119,7 @@ async fn health_and_actions_follow_an_instance_through_its_life() {
     assert_mentions(&config("Stalled", |it| !is_ready(it)).await, &["Degraded: InvalidCredentials"]);
 }
 
-on_both_clouds!(an_instance_is_synced_replaced_and_pruned);
+on_both_clouds!(usually simulated: an_instance_is_synced_replaced_and_pruned);
 
 async fn an_instance_is_synced_replaced_and_pruned(stage: &mut Stage) {
     let manifest = stage.manifest(json!({

@@ -23,11 +23,13 @@ macro_rules! under_every_crash {
             use crate::simulated_clouds::crashes::Crash;
 
             #[tokio::test]
+            #[ignore = "left to `make test-all`"]
             async fn undisturbed() {
                 super::$story(Crash::Never).await;
             }
 
             #[tokio::test]
+            #[ignore = "left to `make test-all`"]
             async fn killed_before_every_write() {
                 super::$story(Crash::BeforeEachWrite).await;
             }
