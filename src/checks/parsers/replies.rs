@@ -162,7 +162,8 @@ fn no_reply_that_is_not_the_clouds_own_passes_for_absence() {
 
 #[test]
 fn a_listing_that_never_ends_is_refused_within_seconds_and_creates_nothing() {
-    let pages: [(&str, &str, fn(u64) -> Value); 3] = [
+    type Page = fn(u64) -> Value;
+    let pages: [(&str, &str, Page); 3] = [
         (
             "web-1",
             "GET /v2.1/servers/detail",
