@@ -44,6 +44,22 @@ fn the_api_server_is_away_for_ten_minutes_and_every_watch_expires() {
 }
 
 #[test]
+fn nothing_is_sent_while_no_status_can_be_saved() {
+    simulate(0, Settings::default(), async |rig| {
+        for change in [estate::apply, estate::edit_all] {
+            let before = rig.writes();
+            rig.lock().weather.statuses_are_refused = true;
+            change(rig);
+            rig.run_for(Duration::from_secs(30)).await;
+            assert_eq!(rig.writes(), before);
+            rig.lock().weather.statuses_are_refused = false;
+            rig.until_all_ready().await;
+        }
+        estate::assert_clouds_match(rig).await;
+    });
+}
+
+#[test]
 fn the_clouds_hang_or_go_away_for_ten_minutes() {
     for mishap in [Mishap::Hang, Mishap::Unreachable, Mishap::reply(503, "<html>maintenance</html>")] {
         ride_out(async |rig| {

@@ -100,6 +100,9 @@ impl State {
                     .ok_or_else(|| super::store::failure(404, "NotFound")),
             };
         }
+        if is_status && self.weather.statuses_are_refused {
+            return Err(super::store::failure(403, "Forbidden"));
+        }
         self.evidence.note_shown(&body, path);
         if path.0.ends_with("/events") {
             return Ok(body);

@@ -73,6 +73,7 @@ pub struct Weather {
     pub roughness: f64,
     pub watch_lag: Duration,
     pub api_server_is_down: bool,
+    pub statuses_are_refused: bool,
     /// What every call to a host meets.
     pub outages: BTreeMap<String, Mishap>,
     /// A test's own, which goes first.
@@ -88,6 +89,7 @@ impl Weather {
             roughness: 0.0,
             watch_lag: Duration::ZERO,
             api_server_is_down: false,
+            statuses_are_refused: false,
             outages: BTreeMap::new(),
             rule: None,
             countdown: None,
