@@ -91,6 +91,7 @@ impl Pass<'_> {
         };
         self.list_drift(std::slice::from_ref(&gap));
         self.require_settled(&gap, reading)?;
+        self.require_it_would_show(reading)?;
         let Traits { noun, data, .. } = self.situation.traits;
         if data.is_none() {
             return Ok(());

@@ -127,24 +127,34 @@ impl<'a> Pass<'a> {
 
     /// One read may show a new resource and the next miss it. Nothing is released, graded or forgotten on that (G6).
     pub(super) fn doubt_early_absence(&self, reading: &Reading) -> Flow {
-        let visible_by = self.record.binding.as_ref().and_then(|binding| binding.visible_by);
-        // A clock may have jumped past it. In a teardown absence is what was asked for, so no restart prolongs that.
-        let is_in_teardown = self.record.operation.as_ref().is_some_and(Operation::has_several_calls);
-        let anew = later(self.situation.clock_steady_since, self.situation.traits.create.visible_within);
-        let visible_by = visible_by.map(|time| if is_in_teardown { time } else { time.max(anew) });
         let has_consequences = match &reading.found {
             Found::Absent => self.intent.deleted_at.is_some() || self.record.operation.is_some(),
-            Found::Present(other) => self.record.id() != Some(&other.id) && self.record.awaited().is_none(),
-        };
-        match visible_by.filter(|time| has_consequences && reading.began < *time) {
-            Some(time) => {
-                let noun = self.situation.traits.noun;
-                let message =
-                    format!("the {noun} does not show; waiting until {time:.0} to be sure that it has gone");
-                stop(Problem::new(Reason::CloudBusy, message))
+            Found::Present(other) if self.record.id() == Some(&other.id) => false,
+            Found::Present(other) => {
+                self.record.awaited().is_none() || self.record.predecessors().contains(&other.id)
             }
-            None => Flow::Continue(()),
+        };
+        match self.require_it_would_show(reading) {
+            Err(problem) if has_consequences => stop(problem),
+            _ => Flow::Continue(()),
         }
+    }
+
+    pub(super) fn require_it_would_show(&self, reading: &Reading) -> Result<(), Problem> {
+        let Some(mut time) = self.record.binding.as_ref().and_then(|binding| binding.visible_by) else {
+            return Ok(());
+        };
+        let Traits { noun, create, .. } = self.situation.traits;
+        // A clock may have jumped past it. But an open deletion explains an absence, so no restart prolongs that.
+        if !self.record.latest_call().is_some_and(|call| call.removes) {
+            time = time.max(later(self.situation.clock_steady_since, create.visible_within));
+        }
+        if reading.began >= time {
+            return Ok(());
+        }
+        let message =
+            format!("the {noun} does not show; waiting until {time:.0} to be sure that it has gone");
+        Err(Problem::new(Reason::CloudBusy, message).until(time))
     }
 
     fn take_as_found(&mut self, desired: &Desired) {

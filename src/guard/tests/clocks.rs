@@ -59,6 +59,37 @@ fn a_clock_that_jumps_ahead_makes_no_early_miss_a_proof() {
 }
 
 #[test]
+fn a_refused_delete_and_a_jump_make_no_early_miss_a_proof() {
+    let mut scene = Scene::empty();
+    assert_eq!(scene.pass(), "send Create");
+    scene.appear("id-1");
+    assert_eq!(scene.pass(), "settled");
+    scene.delete();
+    assert_eq!(scene.pass(), "send Delete");
+    scene.answer(Answer::Refused(Problem::new(Reason::Refused, "not now")));
+    scene.wait(3600);
+    (scene.clock_steady_since, scene.resource) = (scene.now, None);
+    assert_eq!(scene.pass(), "wait CloudBusy");
+    scene.wait(10);
+    assert_eq!(scene.pass(), "release");
+}
+
+#[test]
+fn two_early_misses_and_a_jump_make_no_twin() {
+    let mut scene = Scene::empty();
+    assert_eq!(scene.pass(), "send Create");
+    scene.appear("id-1");
+    assert_eq!(scene.pass(), "settled");
+    scene.resource = None;
+    assert_eq!(scene.pass(), "wait DriftSuspected");
+    scene.wait(3600);
+    scene.clock_steady_since = scene.now;
+    assert_eq!(scene.pass(), "wait CloudBusy");
+    scene.wait(10);
+    assert_eq!(scene.pass(), "stall ApprovalRequired");
+}
+
+#[test]
 fn a_clock_that_jumps_ahead_hurries_no_delete_that_could_leak() {
     let mut scene = Scene::settled();
     scene.resource().teardown[0].would_leak = Some("a part");

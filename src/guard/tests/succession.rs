@@ -78,6 +78,21 @@ fn a_deletion_waits_for_the_successor_and_takes_both() {
 }
 
 #[test]
+fn a_read_that_misses_one_successor_while_the_next_is_awaited_forgets_neither() {
+    let mut scene = starting();
+    succeed(&mut scene, Health::Usable);
+    assert_eq!(scene.pass(), "wait Soaking");
+    scene.fix = step("Stop", Impact::Disruptive).into();
+    scene.edit("large");
+    assert_eq!(scene.pass(), "send Stop");
+    scene.resource().grade = start();
+    assert_eq!(scene.pass(), "send Start");
+    scene.appear("id-1");
+    scene.predecessors.clear();
+    assert_eq!((&*scene.pass(), scene.record.id()), ("wait CloudBusy", Some("id-2")));
+}
+
+#[test]
 fn consent_to_replace_a_failed_successor_does_not_reach_its_predecessor() {
     let mut scene = starting();
     succeed(&mut scene, Health::Failed { cause: "broken".into(), empty: false });

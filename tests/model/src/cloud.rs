@@ -164,6 +164,16 @@ impl Cloud {
         id
     }
 
+    pub fn shows_the_result_of(&self, Write { verb, target, spec, .. }: Write) -> bool {
+        let Some(id) = target else { return false };
+        self.get(id).is_none_or(|thing| match verb {
+            Verb::Resize => thing.spec.size == spec.size,
+            Verb::Confirm | Verb::Revert => thing.phase == Phase::Running,
+            Verb::Stop | Verb::Cancel => thing.phase == Phase::Stopped,
+            Verb::Create | Verb::Start | Verb::Rebuild | Verb::Delete => false,
+        })
+    }
+
     pub fn take(&mut self, write: Write) -> Reply {
         if self.parent_is_busy {
             return Reply::Unclear;

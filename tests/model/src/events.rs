@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use crate::cloud::{Cloud, Maker, Phase, Reply, Report, Spec, Verb};
+use crate::cloud::{Cloud, Maker, Phase, Reply, Report, Spec, Verb, Write};
 use crate::driver::{Sight, Stage};
 use crate::guard::Call;
 use crate::time::{LONG_AGO, NOW, Saved, ticks_ago};
@@ -138,7 +138,8 @@ impl World {
         }
     }
 
-    /// The limits in `docs/guarantees.md` are the conditions on `Delay`, `ClockJump`, `WipeStatus` and `Namesake`.
+    /// The limits in `docs/guarantees.md` are the conditions on `Delay`, `ClockJump`, `WipeStatus`, `Namesake` and
+    /// `OutsideChange`.
     fn possible_faults(&self) -> Vec<Fault> {
         let mut faults = vec![Fault::Crash];
         faults.extend((!self.cloud.is_stubborn).then_some(Fault::TurnStubborn));
@@ -174,7 +175,7 @@ impl World {
             let thing = it.id;
             match it.phase {
                 Phase::Starting | Phase::Changing { .. } => faults.push(Fault::FailWork { thing }),
-                Phase::Running => faults.push(Fault::OutsideChange { thing }),
+                Phase::Running if self.lagging.is_none() => faults.push(Fault::OutsideChange { thing }),
                 Phase::Unconfirmed => {
                     faults.extend([Fault::OutsideChange { thing }, Fault::OutsideConfirm { thing }])
                 }
@@ -185,10 +186,17 @@ impl World {
         faults
     }
 
+    pub fn calls_out(&self, object: u8) -> impl Iterator<Item = Write> {
+        let passes = self.slots[usize::from(object)].passes.iter().flatten();
+        let leaving = passes.filter_map(|pass| match pass.stage {
+            Stage::Send { write, is_overdue: false } => Some(write),
+            _ => None,
+        });
+        leaving.chain(self.flights.iter().map(|flight| flight.write).filter(move |it| it.object == object))
+    }
+
     pub fn has_a_call_out(&self, object: u8) -> bool {
-        let mut passes = self.slots[usize::from(object)].passes.iter().flatten();
-        passes.any(|pass| matches!(pass.stage, Stage::Send { is_overdue: false, .. }))
-            || self.flights.iter().any(|flight| flight.write.object == object)
+        self.calls_out(object).next().is_some()
     }
 
     pub fn perform(&mut self, action: Action) {

@@ -26,6 +26,10 @@ pub struct Witness {
     edits: u8,
     /// The resource that an unused approval is for.
     approved: Option<u8>,
+    /// The resource that the approval on the object is for, used or not.
+    last_approved: Option<u8>,
+    /// A stopped job whose successor was seen to run. What becomes of that successor cannot call the removal back.
+    superseded: Option<u8>,
     /// A resource that was known to exist was deleted from outside.
     has_lost_data: bool,
     /// With the status lost, resources up to this id have no mark to find them by, or are on their way out.
@@ -62,6 +66,9 @@ impl World {
         let Some(write) = decision.write.filter(|_| !decision.is_overdue) else { return };
         let acts_at_first_sight = object.status.standing == Standing::Ready && write.verb != Verb::Confirm;
         self.require(!acts_at_first_sight, Promise::DriftIsReadTwice);
+        if decision.subject.is_some_and(|it| it.phase == Phase::Running && Some(it.id) != write.target) {
+            self.slot(index).witness.superseded = write.target;
+        }
         if !object.is_deleted {
             let is_teardown = matches!(write.verb, Verb::Delete | Verb::Cancel);
             let is_follow_up = matches!(write.verb, Verb::Confirm | Verb::Revert);
@@ -69,8 +76,9 @@ impl World {
             let is_in_the_way = |it: &&Thing| {
                 !is_teardown && (it.phase != Phase::Going || it.holds_its_key(self.cloud.report))
             };
-            let is_clear =
-                !self.has_a_call_out(index) && !self.own_things(index).filter(is_in_the_way).any(is_open);
+            // A limit: what an outsider does in a call's stead passes for that call's work.
+            let is_clear = self.calls_out(index).all(|it| self.cloud.shows_the_result_of(it))
+                && !self.own_things(index).filter(is_in_the_way).any(is_open);
             self.require(is_clear, Promise::NoSecondOperation);
         }
         if self.cloud.report == Report::Ionos && !self.had_two_leaders {
@@ -103,7 +111,8 @@ impl World {
             // What never ran holds nothing, and a stopped job has handed its state to a successor.
             (Verb::Delete, Some(it)) if matches!(it.phase, Phase::Broken | Phase::Going) => true,
             (Verb::Delete, Some(it)) if it.phase == Phase::Stopped => {
-                object.status.record.id().is_some_and(|id| id != it.id.to_string())
+                witness.superseded == Some(it.id)
+                    || object.status.record.id().is_some_and(|id| id != it.id.to_string())
             }
             (Verb::Delete | Verb::Cancel | Verb::Rebuild, Some(it)) => witness.spend(it.id),
             _ => true,
@@ -124,10 +133,12 @@ impl World {
     pub fn witness_approval(&mut self, index: u8) {
         let slot = self.slot(index);
         slot.witness.approved = slot.object.as_ref().and_then(bound_id);
+        slot.witness.last_approved = slot.witness.approved;
     }
 
     pub fn witness_loss(&mut self, id: u8) {
-        let Some(index) = self.cloud.get(id).map(|thing| thing.object) else { return };
+        let has_run = |thing: &&Thing| thing.phase != Phase::Broken;
+        let Some(index) = self.cloud.get(id).filter(has_run).map(|thing| thing.object) else { return };
         let slot = self.slot(index);
         let is_in_use = |object: &Object| {
             let purpose = object.status.record.operation.as_ref().map(|operation| operation.purpose);
@@ -145,6 +156,8 @@ impl World {
         let newest = self.own_things(index).filter(is_disowned).map(|thing| thing.id).max();
         let witness = &mut self.slot(index).witness;
         (witness.has_lost_data, witness.disowned) = (false, newest.unwrap_or(witness.disowned));
+        // A limit: only the status knows that an approval has been used.
+        witness.approved = witness.last_approved;
     }
 }
 
