@@ -232,6 +232,10 @@ impl World {
     fn save_reply(&mut self, index: u8, pass: &Pass, reply: Reply) {
         let sent = pass.object.status.record.latest_call();
         let (Some(latest), Some(sent)) = (&self.slots[usize::from(index)].object, sent) else { return };
+        // Real deletions of two resources differ in their times, which the model rounds to ticks.
+        if sent.removes && latest.status.record.id() != pass.object.status.record.id() {
+            return;
+        }
         let view = self.view(index, &pass.object, None);
         let enter =
             || Saved::new(guard::answered(&view.situation(), &latest.status.record, sent, &answer(reply)).0);
