@@ -25,8 +25,8 @@ test-pod: ## Build the image, and run the chart in real Pods (needs root; PROFIL
 test-install: ## Install the last commit with cargo, from its package and from Git, and resize a server with each
 	@tests/lab/run-install-tests
 
-model: ## Model-check the guard, and count the states (SETTLE_MODEL_FAULTS and SETTLE_MODEL_EDITS set the bounds)
-	@cargo test --locked --package settle-model --test reports -- --nocapture
+model: ## Model-check the guard, and count the states (ARGS=NAME picks a model; SETTLE_MODEL_FAULTS=2 goes deeper)
+	@cargo test --locked --package settle-model --test reports -- --nocapture $(ARGS)
 
 mutants: ## Break each of the guard's rules in a copy, and see that a check fails (ARGS=G4 picks a rule)
 	@tests/mutants/run.py $(ARGS)
