@@ -91,16 +91,17 @@ impl Pass<'_> {
         };
         self.list_drift(std::slice::from_ref(&gap));
         self.require_settled(&gap, reading)?;
-        self.require_it_would_show(reading)?;
         let Traits { noun, data, .. } = self.situation.traits;
         if data.is_none() {
-            return Ok(());
+            return self.require_it_would_show(reading);
         }
         let cause = format!(
             "{noun} {id} was deleted outside settle, and a new one would start without its data. Delete this \
              object, or, to create a new {noun},"
         );
-        self.require_approval(&id, "Recreate", Reason::ApprovalRequired, &cause)
+        self.require_approval(&id, "Recreate", Reason::ApprovalRequired, &cause)?;
+        // Last, or every restart would withdraw the question for a while.
+        self.require_it_would_show(reading)
     }
 
     pub(super) fn create_ended(&mut self, made_it: bool, outcome: Outcome) {

@@ -84,9 +84,11 @@ fn two_early_misses_and_a_jump_make_no_twin() {
     assert_eq!(scene.pass(), "wait DriftSuspected");
     scene.wait(3600);
     scene.clock_steady_since = scene.now;
+    assert_eq!(scene.pass(), "stall ApprovalRequired");
+    scene.approve();
     assert_eq!(scene.pass(), "wait CloudBusy");
     scene.wait(10);
-    assert_eq!(scene.pass(), "stall ApprovalRequired");
+    assert_eq!(scene.pass(), "send Create");
 }
 
 #[test]
