@@ -71,7 +71,7 @@ impl Ids {
 
 async fn holder_of(scene: &Scene) -> String {
     let line = eventually("the start", async || {
-        scene.operator().log().lines().find(|line| line.contains("settle is running")).map(str::to_owned)
+        scene.operator().log().lines().rfind(|line| line.contains("settle is running")).map(str::to_owned)
     });
     line.await.split_once("holder=\"").unwrap().1[..12].to_owned()
 }
