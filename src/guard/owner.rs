@@ -134,10 +134,10 @@ impl<'a> Pass<'a> {
                 self.record.awaited().is_none() || self.record.predecessors().contains(&other.id)
             }
         };
-        match self.require_it_would_show(reading) {
-            Err(problem) if has_consequences => stop(problem),
-            _ => Flow::Continue(()),
+        if has_consequences && let Err(problem) = self.require_it_would_show(reading) {
+            return stop(problem);
         }
+        Flow::Continue(())
     }
 
     pub(super) fn require_it_would_show(&self, reading: &Reading) -> Result<(), Problem> {

@@ -1,5 +1,14 @@
 use super::*;
 
+/// Still within the window in which a read may miss it.
+fn just_created() -> Scene {
+    let mut scene = Scene::empty();
+    assert_eq!(scene.pass(), "send Create");
+    scene.appear("id-1");
+    assert_eq!(scene.pass(), "settled");
+    scene
+}
+
 fn resizing() -> Scene {
     let mut scene = Scene::settled();
     scene.wait(86_400);
@@ -46,10 +55,7 @@ fn a_jump_between_a_call_and_its_answer_leaves_its_window_as_long_as_it_was() {
 
 #[test]
 fn a_clock_that_jumps_ahead_makes_no_early_miss_a_proof() {
-    let mut scene = Scene::empty();
-    assert_eq!(scene.pass(), "send Create");
-    scene.appear("id-1");
-    assert_eq!(scene.pass(), "settled");
+    let mut scene = just_created();
     scene.delete();
     scene.wait(3600);
     (scene.clock_steady_since, scene.resource) = (scene.now, None);
@@ -60,13 +66,10 @@ fn a_clock_that_jumps_ahead_makes_no_early_miss_a_proof() {
 
 #[test]
 fn a_refused_delete_and_a_jump_make_no_early_miss_a_proof() {
-    let mut scene = Scene::empty();
-    assert_eq!(scene.pass(), "send Create");
-    scene.appear("id-1");
-    assert_eq!(scene.pass(), "settled");
+    let mut scene = just_created();
     scene.delete();
     assert_eq!(scene.pass(), "send Delete");
-    scene.answer(Answer::Refused(Problem::new(Reason::Refused, "not now")));
+    scene.refuse(Reason::Refused);
     scene.wait(3600);
     (scene.clock_steady_since, scene.resource) = (scene.now, None);
     assert_eq!(scene.pass(), "wait CloudBusy");
@@ -76,10 +79,7 @@ fn a_refused_delete_and_a_jump_make_no_early_miss_a_proof() {
 
 #[test]
 fn two_early_misses_and_a_jump_make_no_twin() {
-    let mut scene = Scene::empty();
-    assert_eq!(scene.pass(), "send Create");
-    scene.appear("id-1");
-    assert_eq!(scene.pass(), "settled");
+    let mut scene = just_created();
     scene.resource = None;
     assert_eq!(scene.pass(), "wait DriftSuspected");
     scene.wait(3600);
