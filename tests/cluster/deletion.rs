@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 
 use crate::stage::*;
 
-on_both_clouds!(usually real: in_build, in_resize, in_verify_resize, in_error);
+on_both_clouds!(usually real: in_resize);
 on_both_clouds!(usually simulated:
+    in_build,
+    in_verify_resize,
+    in_error,
     when_no_host_fits,
     stops_and_detaches_first_and_keeps_a_port_that_was_given,
     a_locked_server_is_asked_for_until_it_goes,

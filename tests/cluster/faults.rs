@@ -5,8 +5,9 @@ use settle_sim::proxy::{Fault, Injected};
 
 use crate::stage::*;
 
-on_both_clouds!(usually real: killed_after_every_write, every_reply_is_lost);
+on_both_clouds!(usually real: killed_after_every_write);
 on_both_clouds!(usually simulated:
+    every_reply_is_lost,
     killed_before_every_write,
     killed_at_every_write_that_arrives_after_the_restart,
     every_write_works_but_answers_500,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::stage::*;
 
-on_both_clouds!(usually real:
+on_both_clouds!(usually simulated:
     interfaces_come_and_go_in_place,
     security_groups_are_exact_and_a_given_port_keeps_its_own,
 );

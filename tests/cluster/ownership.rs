@@ -4,12 +4,10 @@ use serde_json::{Value, json};
 
 use crate::stage::*;
 
-on_both_clouds!(usually real:
+on_both_clouds!(usually simulated:
     a_restored_object_finds_its_server,
     a_restored_object_finishes_a_pending_resize,
     two_installations_and_a_person_share_a_name_and_a_project,
-);
-on_both_clouds!(usually simulated:
     a_namesake_is_left_alone_until_adopted_and_orphan_hands_it_back,
     another_clusters_server_stalls_until_it_is_taken_over,
     a_twin_is_reported_and_deleted_with_the_object,

@@ -6,12 +6,10 @@ use settle_sim::proxy::Fault;
 
 use crate::stage::*;
 
-on_both_clouds!(usually real:
+on_both_clouds!(usually simulated:
     an_image_change_waits_for_approval_and_then_rebuilds,
     a_replacement_checks_its_inputs_and_survives_a_kill,
     renamed_and_deleted_images_and_flavors_change_nothing,
-);
-on_both_clouds!(usually simulated:
     respelling_or_dropping_a_boot_volumes_source_replaces_nothing,
     a_vanished_server_is_recreated_only_with_approval,
     a_server_that_never_ran_is_replaced_when_the_spec_is_corrected,

@@ -5,13 +5,11 @@ use settle_sim::proxy::Fault;
 
 use crate::stage::*;
 
-on_both_clouds!(usually real:
-    the_reported_manifest_resizes_once_and_waits_to_be_confirmed,
+on_both_clouds!(usually real: the_reported_manifest_resizes_once_and_waits_to_be_confirmed);
+on_both_clouds!(usually simulated:
     the_cloud_may_confirm_first,
     a_person_may_confirm_between_the_read_and_the_call,
     a_resize_that_fails_in_silence_gets_three_tries,
-);
-on_both_clouds!(usually simulated:
     auto_confirms_after_the_soak_and_a_stopped_server_stays_stopped,
     changing_the_spec_back_reverts,
     a_third_flavor_waits_its_turn,

@@ -4,6 +4,10 @@
 # shellcheck disable=SC2034 # for the scripts that source this
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/settle
 
+# Without its bytecode, Python spends most of a start on compiling. It goes to the cache, never into the checkout.
+unset PYTHONDONTWRITEBYTECODE
+export PYTHONPYCACHEPREFIX=$cache/pycache
+
 die() {
     echo "${0##*/}: $*" >&2
     exit 1

@@ -109,8 +109,10 @@ await_openstack() {
 }
 
 # Sets $cluster_tests to the program. Run without cargo, it does not wait for another build to end.
+# Arguments name more for cargo to build.
+# shellcheck disable=SC2120 # most callers need nothing more
 build_cluster_tests() {
-    run cargo test --locked --no-run --workspace --test cluster --message-format json-render-diagnostics \
+    run cargo test --locked --no-run --workspace --test cluster "$@" --message-format json-render-diagnostics \
         >"$state/build.json"
     cluster_tests=$(sed -nE 's|.*"executable":"([^"]*/cluster-[^"]*)".*|\1|p' "$state/build.json")
     [[ -x $cluster_tests ]] || die "cargo did not name the cluster tests in $state/build.json"

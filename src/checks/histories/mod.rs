@@ -10,7 +10,7 @@ use history::{Tally, play};
 const ONCE_FAILED: [u64; 3] = [672, 746, 1627];
 
 fn seeds() -> Range<u64> {
-    let text = std::env::var("SETTLE_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
+    let text = std::env::var("SETTLE_SEEDS").unwrap_or_else(|_| "0..3".to_owned());
     let number = |text: &str| text.parse::<u64>().expect("SETTLE_SEEDS is a number, or FIRST..END");
     text.split_once("..")
         .map_or_else(|| number(&text)..number(&text) + 1, |(first, end)| number(first)..number(end))

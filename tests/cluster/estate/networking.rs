@@ -120,6 +120,7 @@ async fn shuffled_pools_and_others_tags_are_no_drift_but_the_order_of_name_serve
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_default_rule_is_the_groups_until_an_object_takes_it() {
     let (scene, cloud) = Scene::in_new_project().await;
     let (open, other) =
@@ -170,6 +171,7 @@ async fn a_default_rule_is_the_groups_until_an_object_takes_it() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn interfaces_may_share_a_port_or_take_a_given_one() {
     let (scene, cloud) = Scene::in_new_project().await;
     let [six, other_six] = ["six", "other-six"].map(|name| [("Subnet", name), ("RouterInterface", name)]);
@@ -198,6 +200,7 @@ async fn interfaces_may_share_a_port_or_take_a_given_one() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_administrator_can_build_the_outside_too() {
     let (scene, cloud) = Scene::in_new_project_and(&crate::stage::unique_name(), "admin").await;
     scene.apply(NETWORK, json!({"external": true})).await;
@@ -220,6 +223,7 @@ async fn an_administrator_can_build_the_outside_too() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_refused_field_keeps_no_group_on_a_port_and_slaac_keeps_no_subnet() {
     let (scene, cloud) = Scene::in_new_project().await;
     let (six, namesake) = (("Subnet", "six"), cloud.neutron("security_group", json!({"name": "web"})).await);

@@ -50,6 +50,7 @@ async fn what_others_put_in_the_way_is_named_and_left_alone() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_full_quota_is_a_wait_that_heals_in_each_service() {
     let (scene, cloud) = Scene::in_new_project().await;
     let project = &cloud.member.project_id;
@@ -84,6 +85,7 @@ async fn a_full_quota_is_a_wait_that_heals_in_each_service() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn what_only_the_cloud_can_refuse_names_its_field() {
     let (scene, cloud) = Scene::in_new_project().await;
     scene.apply(NETWORK, json!({"mtu": 9000})).await;

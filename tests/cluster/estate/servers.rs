@@ -9,6 +9,7 @@ use super::*;
 use crate::stage::{is_ready, reached, text};
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn ports_come_and_go_in_place_and_keep_their_own_groups() {
     let (scene, cloud) = Scene::in_new_project().await;
     let (ports_group, own) = (("SecurityGroup", "admin"), json!({"uuidRef": to(NETWORK)}));
@@ -46,6 +47,7 @@ async fn ports_come_and_go_in_place_and_keep_their_own_groups() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_address_and_a_volume_follow_a_server_that_is_replaced() {
     let (scene, cloud) = Scene::in_new_project().await;
     let stack =
@@ -77,6 +79,7 @@ async fn an_address_and_a_volume_follow_a_server_that_is_replaced() {
 
 /// The lab reclaims at once, so the proxy stands in for the delay.
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_port_and_a_volume_follow_a_soft_deleted_server_when_it_is_reclaimed() {
     let (scene, cloud) = Scene::in_new_project().await;
     let stack = [NETWORK, SUBNET, PORT, VOLUME, SERVER];

@@ -113,6 +113,7 @@ async fn any_order_comes_up_stays_quiet_and_goes() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn it_goes_with_its_namespace_and_credentials_though_the_operator_is_killed() {
     for seed in seeds("2") {
         println!("seed {seed}");

@@ -58,6 +58,7 @@ async fn an_attached_volume_grows_where_the_cloud_allows_it_and_never_shrinks() 
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_clone_outlives_its_source_and_a_circle_of_sources_is_refused() {
     let (scene, cloud) = Scene::in_new_project().await;
     let (clone, restored) = (("Volume", "clone"), ("Volume", "restored"));

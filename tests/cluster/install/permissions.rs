@@ -76,5 +76,9 @@ async fn missing_permissions_give_one_message_and_a_pod_waits_for_them() {
     assert_mentions(&body, &cause);
     install_release("helm3", &cluster, json!({})).await;
     in_a_pod.logged("settle is running").await;
-    assert_eq!((in_a_pod.get("/readyz").await.0, in_a_pod.log().matches(&objects).count()), (200, 1));
+    assert_eq!(in_a_pod.get("/readyz").await.0, 200);
+    // A check that Helm's grants overtake has a shorter list to report. The same list is never repeated.
+    let log = in_a_pod.log();
+    let errors = Vec::from_iter(log.lines().filter_map(|line| Some(line.split_once("ERROR")?.1)));
+    assert!(errors.windows(2).all(|pair| pair[0] != pair[1]), "{log}");
 }

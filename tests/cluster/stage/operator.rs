@@ -17,6 +17,12 @@ pub struct Operator {
     pub flags: Vec<String>,
 }
 
+/// Restarts append to the log, and a test with a fixed namespace may find one that a failed run left.
+fn empty_log(path: PathBuf) -> PathBuf {
+    File::create(&path).unwrap();
+    path
+}
+
 impl Operator {
     pub fn new(namespace: &str, cloud: &str) -> Self {
         let settings = [
@@ -30,7 +36,7 @@ impl Operator {
             ("SETTLE_LOG_LEVEL", "trace"),
             ("SETTLE_ALLOW_HOSTS", "127.0.0.1"),
         ];
-        let log = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{namespace}.log"));
+        let log = empty_log(PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{namespace}.log")));
         Self {
             child: None,
             log,
@@ -42,7 +48,7 @@ impl Operator {
     /// A second process with the same settings, not yet started.
     pub fn another(&self) -> Self {
         let (settings, flags) = (self.settings.clone(), self.flags.clone());
-        Self { child: None, log: self.log.with_extension("second.log"), settings, flags }
+        Self { child: None, log: empty_log(self.log.with_extension("second.log")), settings, flags }
     }
 
     pub fn start(&mut self) {
