@@ -16,9 +16,9 @@ pub enum Crash {
     AfterEachWrite,
 }
 
-/// Makes three tests of a story that takes a [`Crash`].
+/// Makes three tests of a story that takes a [`Crash`]. Attributes go to the one that would run by default.
 macro_rules! under_every_crash {
-    ($($story:ident),*) => {$(
+    ($($(#[$attribute:meta])* $story:ident),*) => {$(
         mod $story {
             use crate::simulated_clouds::crashes::Crash;
 
@@ -35,6 +35,7 @@ macro_rules! under_every_crash {
             }
 
             #[tokio::test]
+            $(#[$attribute])*
             async fn killed_after_every_write() {
                 super::$story(Crash::AfterEachWrite).await;
             }

@@ -32,7 +32,10 @@ async fn whole_life(crash: Crash) {
     assert_eq!((errors_with(&aws, "ResourceExists"), aws.leftovers()), (0, Vec::new()));
 }
 
-under_every_crash!(migration);
+under_every_crash!(
+    #[ignore = "left to `make test-all`"]
+    migration
+);
 
 async fn migration(crash: Crash) {
     let (scene, aws) =

@@ -9,7 +9,11 @@ use super::*;
 use crate::simulated_clouds::crashes::{Crash, under_every_crash};
 use crate::stage::{assert_in_order, reached, sorted};
 
-under_every_crash!(whole_stack_on_v1, whole_stack_on_v2);
+under_every_crash!(
+    #[ignore = "left to `make test-all`"]
+    whole_stack_on_v1,
+    whole_stack_on_v2
+);
 
 const BY_API: [&str; 5] = ["Datacenter", "Lan", "KubernetesCluster", "NodePool", "PostgresCluster"];
 
