@@ -2,7 +2,7 @@ CLOUD ?= sim
 SEEDS ?= 0..10000
 FUZZ_SECONDS ?= 300
 
-.PHONY: help demo dev test test-all test-pod test-install model mutants crashes soak fuzz lint generate
+.PHONY: help demo dev test test-all test-pod test-install model mutants crashes soak fuzz bench lint generate
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,6 +41,9 @@ soak: ## Play 10,000 seeded histories of faults (SEEDS=7 replays one)
 
 fuzz: ## Fuzz the readers of credentials and manifests for FUZZ_SECONDS, and run the property tests at length
 	@tests/fuzz/run $(FUZZ_SECONDS)
+
+bench: ## Measure settle, its peer and a bare client on release builds (ARGS picks parts: 1 1000 10000 openstack)
+	@benches/run $(ARGS)
 
 lint: ## Check the Rust, shell and Python
 	@tests/lab/lint

@@ -6,6 +6,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 
 use crate::api::cloud_of;
 use crate::clouds::{aiven, aws, ionos, openstack};
+use crate::kind::crd;
 use crate::observe::{AnyCloud, AnyKind, erase_cloud, erase_kind};
 
 pub struct Entry {
@@ -75,5 +76,5 @@ pub fn crds() -> Result<Vec<CustomResourceDefinition>, serde_json::Error> {
     let of_cloud = |entry: Entry| {
         entry.kinds.iter().map(|kind| kind.crd()).chain(entry.cloud.crds()).collect::<Vec<_>>()
     };
-    clouds().into_iter().flat_map(of_cloud).collect()
+    clouds().into_iter().flat_map(of_cloud).chain([crd::of_budget()]).collect()
 }

@@ -1,6 +1,7 @@
 //! settle: a Kubernetes operator for cloud resources. `docs/architecture.md` is the map of this crate.
 
 mod api;
+mod budget;
 mod catalog;
 #[cfg(test)]
 mod checks;

@@ -65,6 +65,13 @@ pub struct Memos<K, T> {
     memos: Mutex<HashMap<K, Asked<T>>>,
 }
 
+/// Each answer serves only those who asked before its fetch began.
+impl<K, T> Default for Memos<K, T> {
+    fn default() -> Self {
+        Self { max_age: Duration::ZERO, memos: Mutex::default() }
+    }
+}
+
 impl<K: Hash + Eq, T: Clone> Memos<K, T> {
     pub fn new(max_age: Duration) -> Self {
         Self { max_age, memos: Mutex::default() }
@@ -85,7 +92,8 @@ impl<K: Hash + Eq, T: Clone> Memos<K, T> {
             let mut memos = self.memos.lock();
             // Sweeping only when the map would otherwise grow keeps the cost per call constant.
             if memos.len() == memos.capacity() {
-                memos.retain(|_, (last_asked, _)| last_asked.elapsed() < self.max_age);
+                memos
+                    .retain(|_, (asked, memo)| asked.elapsed() < self.max_age || Arc::strong_count(memo) > 1);
             }
             let (last_asked, memo) = memos.entry(key).or_insert_with(|| (Instant::now(), Arc::default()));
             *last_asked = Instant::now();

@@ -103,6 +103,9 @@ rules:
     verbs: [get, list, watch]
     resources:
       - clusterproviderconfigs
+  - apiGroups: [settle.dev]
+    verbs: [get, list, watch]
+    resources: [disruptionbudgets]
 ---
 # Source: settle/templates/rbac-aggregated.yaml
 # Not status, which is the guard's record, nor ClusterProviderConfigs, which can read any namespace's Secrets.
@@ -160,6 +163,9 @@ rules:
       - subnets
       - volumeattaches
       - volumes
+  - apiGroups: [settle.dev]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+    resources: [disruptionbudgets]
 ---
 # Source: settle/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -258,6 +264,12 @@ rules:
       - subnets/status
       - volumeattaches/status
       - volumes/status
+  - apiGroups: [settle.dev]
+    verbs: [get, list, watch]
+    resources: [disruptionbudgets]
+  - apiGroups: [settle.dev]
+    verbs: [update]
+    resources: [disruptionbudgets/status]
   - apiGroups: [""]
     verbs: [get, list, watch, patch, create, update]
     resources: [secrets]
@@ -469,6 +481,7 @@ spec:
             - --listen=:8080
             - "--cloud-timeout=30s"
             - "--clouds=aiven,aws,ionos,openstack"
+            - "--halt-after-failures=3"
             - "--lease-duration=15s"
             - "--lease-name=settle"
             - "--log-format=text"

@@ -31,7 +31,7 @@ groups:
       - alert: SettleObjectsWaiting
         expr: |
           sum by (namespace, cloud, kind, reason) (settle_holds{job="settle", state!="stalled",
-            reason!~"Creating|Updating|Replacing|Deleting|Queued|DisruptionLimit|Soaking|Paused"}) > 0
+            reason!~"Creating|Updating|Replacing|Deleting|Queued|DisruptionLimit|OutsideWindow|Soaking|Paused"}) > 0
         for: 1h
         labels: {severity: warning}
         annotations:

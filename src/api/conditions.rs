@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::guard::{Problem, Reason, Verdict};
+use super::{Disruption, Part};
+use crate::guard::{Operation, Problem, Reason, Verdict};
 
 const READY: &str = "Ready";
 const SYNCED: &str = "Synced";
@@ -94,7 +95,7 @@ impl Conditions {
 }
 
 /// The gist of a status, which is cheap to keep for every object.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Standing {
     /// The generation that the rest speaks of.
     pub generation: i64,
@@ -102,13 +103,19 @@ pub struct Standing {
     /// Why it is not ready.
     pub hold: Option<Reason>,
     pub unsynced: bool,
+    pub has_operation: bool,
+    pub part: Part,
 }
 
 impl Standing {
     pub fn of(status: &Value) -> Self {
         let conditions = Conditions::deserialize(&status["conditions"]).unwrap_or_default();
         let reason = conditions.get(READY).map(|ready| Value::from(&*ready.reason));
+        let operation = status.get("operation").and_then(|it| Operation::deserialize(it).ok());
+        let disruption = status.get("disruption").and_then(|it| Disruption::deserialize(it).ok());
         Self {
+            has_operation: operation.is_some(),
+            part: Part::of(operation.as_ref(), disruption.as_ref()),
             generation: status["observedGeneration"].as_i64().unwrap_or_default(),
             ready: conditions.holds(READY),
             hold: reason.and_then(|reason| Reason::deserialize(reason).ok()),

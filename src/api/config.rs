@@ -16,8 +16,21 @@ pub struct ConfigSpec<S, R = SecretKeyRef> {
     pub credentials: Credentials<R>,
     /// A private certificate authority to trust, in PEM form.
     pub ca_secret_ref: Option<R>,
+    /// How fast settle may call the account. Configs that lead to the same account draw on one allowance.
+    pub rate_limit: Option<RateLimit>,
     #[serde(flatten)]
     pub settings: S,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RateLimit {
+    /// The default is 3000, and for AWS 117.
+    #[schemars(range(min = 6, max = 6_000_000))]
+    pub calls_per_minute: Option<u32>,
+    /// How many calls may go at once after a quiet time. The default is a second's worth, and for AWS 1.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub burst: Option<u32>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -63,11 +76,11 @@ impl<S: DeserializeOwned> ClusterConfigSpec<S> {
     /// Reads either kind. A ProviderConfig's Secrets are always those of its own namespace.
     pub fn of(key: &Key, config: &Object) -> Result<Self, String> {
         let Some(namespace) = &key.namespace else { return parse(&config.spec) };
-        let ConfigSpec { credentials, ca_secret_ref, settings } = parse(&config.spec)?;
+        let ConfigSpec { credentials, ca_secret_ref, rate_limit, settings } = parse(&config.spec)?;
         let here = |local| NamespacedKeyRef { namespace: namespace.clone(), local };
         // The Pod's identity is the administrator's to hand out, so a tenant's config never has it.
         let credentials = Credentials { secret_ref: credentials.secret_ref.map(here), source: None };
-        let config = ConfigSpec { credentials, ca_secret_ref: ca_secret_ref.map(here), settings };
+        let config = ConfigSpec { credentials, ca_secret_ref: ca_secret_ref.map(here), rate_limit, settings };
         Ok(Self { config, namespace_selector: None })
     }
 

@@ -1,24 +1,28 @@
 //! What every kind shares in Kubernetes: the spec's envelope, the status, conditions and annotations.
 
 pub mod blank;
+mod budget;
 mod conditions;
 mod config;
+mod disruption;
 mod object;
 pub mod rules;
 mod spec;
 mod status;
 
+pub use budget::{BUDGET, BudgetSpec, BudgetStatus, WindowSpec};
 pub use conditions::{Conditions, Standing};
-pub use config::{ClusterConfigSpec, ConfigSpec, ConfigStatus, Source};
+pub use config::{ClusterConfigSpec, ConfigSpec, ConfigStatus, RateLimit, Source};
+pub use disruption::{Disruption, Part};
 pub use object::{Key, KindId, Object, api_resource, parse};
 pub use spec::{ConfigKind, ConfigRef, ConfirmationSpec, NameRef, SecretKeyRef, Spec};
 pub use status::{AtProvider, Status};
 
 pub const VERSION: &str = "v1alpha1";
 
-/// A cloud's name is the first part of its API group.
+/// A cloud's name is the first part of its API group. Budgets are for all of them.
 pub fn cloud_of(group: &str) -> &str {
-    group.trim_end_matches(".settle.dev")
+    group.strip_suffix(".settle.dev").unwrap_or("all")
 }
 
 /// Keeps an object until its resource is proven gone.

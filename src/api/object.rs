@@ -12,6 +12,7 @@ use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::{ConfigRef, FINALIZER, Standing, VERSION, annotation};
 
@@ -33,6 +34,8 @@ pub struct Object {
     /// Whether its resource depends on others.
     pub has_uses: bool,
     pub standing: Standing,
+    /// When this process got this version.
+    pub received: Instant,
 }
 
 impl Object {
@@ -53,10 +56,13 @@ impl Object {
         self.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
     }
 
-    /// Whether anything but the status differs. Reacting to its own status would keep settle spinning.
+    /// Whether someone has changed what settle goes by. Reacting to its own writes would keep settle spinning.
     pub fn was_edited_since(&self, earlier: &Self) -> bool {
-        let inputs = |meta: &ObjectMeta| ObjectMeta { resource_version: None, ..meta.clone() };
-        inputs(&self.metadata) != inputs(&earlier.metadata)
+        let (now, then) = (&self.metadata, &earlier.metadata);
+        (&now.uid, now.generation, &now.deletion_timestamp)
+            != (&then.uid, then.generation, &then.deletion_timestamp)
+            || (&now.labels, &now.annotations) != (&then.labels, &then.annotations)
+            || (earlier.has_finalizer() && !self.has_finalizer())
     }
 }
 
@@ -90,6 +96,7 @@ impl<'de> Deserialize<'de> for Object {
             needed_secret,
             has_uses,
             standing,
+            received: Instant::now(),
         })
     }
 }
@@ -158,6 +165,23 @@ impl Key {
     /// Stands for every object of this kind in this namespace.
     pub fn any_of_its_kind(&self) -> Self {
         Self { name: String::new(), ..self.clone() }
+    }
+
+    pub fn kind_id(&self) -> KindId {
+        (self.group, self.kind)
+    }
+
+    /// How kubectl names it within its namespace.
+    pub fn address(&self) -> String {
+        format!("{}.{}/{}", self.kind.to_lowercase(), self.group, self.name)
+    }
+
+    /// A tenant learns no name from another namespace.
+    pub fn as_seen_by(&self, asker: &Self) -> String {
+        match self.namespace == asker.namespace {
+            true => self.to_string(),
+            false => format!("a {} in another namespace", self.kind),
+        }
     }
 
     /// Empty for a cluster-scoped object.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Conditions;
+use super::{Conditions, Disruption};
 use crate::guard::Record;
 
 /// What settle has seen and done. It carries on from here after a restart.
@@ -21,6 +21,9 @@ pub struct Status<A = serde_json::Map<String, serde_json::Value>> {
     /// The resource as it was last read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_provider: Option<AtProvider<A>>,
+    /// The last disruptive or destructive operation, as budgets count it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disruption: Option<Disruption>,
     #[serde(flatten)]
     pub record: Record,
 }

@@ -1,6 +1,6 @@
 //! From a ProviderConfig to a client. One client, with its token and its listings, serves all of a config's objects.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,51 +10,21 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::Api;
 use kube::core::{Selector, SelectorExt};
 use parking_lot::Mutex;
-use tokio::time::Instant;
 
-use super::{Fleet, Listing};
-use crate::api::{ClusterConfigSpec, Key, Source};
+use super::Fleet;
+use super::listing::Listings;
+use crate::api::{ClusterConfigSpec, Key, RateLimit, Source};
+use crate::gate::{Rate, Rules};
 use crate::guard::{Problem, Reason};
-use crate::kind::{Access, At, Cloud, Kind, SecretData, Surroundings};
-use crate::memo::{Memo, Memos};
+use crate::kind::{Access, Cloud, SecretData, Surroundings};
+use crate::memo::Memos;
 
 type Shared = Arc<dyn Any + Send + Sync>;
 type Labels = Result<BTreeMap<String, String>, Problem>;
-type ListingMemo<K> = Memo<Result<Arc<Listing<<K as Kind>::Seen>>, Problem>>;
 
 pub struct Account<C> {
     pub cloud: C,
-    /// By kind and place, each with the time when it was last asked for.
-    listings: Mutex<HashMap<(TypeId, String), (Instant, Shared)>>,
-}
-
-impl<C: Cloud> Account<C> {
-    /// A listing that began at most `max_age` ago.
-    pub async fn listing<K: Kind<Cloud = C>>(
-        &self,
-        at: &At<'_, K>,
-        max_age: Duration,
-    ) -> Result<Arc<Listing<K::Seen>>, Problem> {
-        self.memo(at).get(max_age, Listing::fetch(at)).await
-    }
-
-    /// The last listing, however old, without a call.
-    pub fn last_listing<K: Kind<Cloud = C>>(&self, at: &At<'_, K>) -> Option<Arc<Listing<K::Seen>>> {
-        self.memo(at).peek()?.ok()
-    }
-
-    fn memo<K: Kind>(&self, at: &At<'_, K>) -> Arc<ListingMemo<K>> {
-        let mut listings = self.listings.lock();
-        // Places come and go. Sweeping only when the map would otherwise grow keeps the cost per call constant.
-        if listings.len() == listings.capacity() {
-            listings.retain(|_, (asked, _)| asked.elapsed() < Duration::from_secs(24 * 3600));
-        }
-        let id = (TypeId::of::<K>(), serde_json::json!(at.place).to_string());
-        let (asked, memo) =
-            listings.entry(id).or_insert_with(|| (Instant::now(), Arc::new(ListingMemo::<K>::default())));
-        *asked = Instant::now();
-        memo.clone().downcast().unwrap_or_default()
-    }
+    pub listings: Listings,
 }
 
 pub(super) struct Accounts {
@@ -132,9 +102,12 @@ impl Fleet {
             settings: spec.settings,
             secret: secret.as_deref().zip(secret_ref.as_ref().map(|at| &*at.local.key)),
             ca: ca.transpose()?,
-            rules: &self.settings.rules,
+            rules: &Rules {
+                rate: rate::<C>(spec.rate_limit.unwrap_or_default()),
+                ..self.settings.rules.clone()
+            },
         })?;
-        let account = Arc::new(Account { cloud, listings: Mutex::default() });
+        let account = Arc::new(Account { cloud, listings: Listings::default() });
         open.insert(
             key.clone(),
             Opened { spec: config.spec.clone(), secret, ca_secret, account: account.clone() },
@@ -169,6 +142,12 @@ impl Fleet {
         );
         Err(Problem::new(Reason::NamespaceNotAllowed, message))
     }
+}
+
+fn rate<C: Cloud>(given: RateLimit) -> Rate {
+    let calls_per_minute = given.calls_per_minute.unwrap_or(C::RATE.calls_per_minute);
+    let burst = if C::RATE.burst > 1 { calls_per_minute / 60 } else { 1 };
+    Rate { calls_per_minute, burst: given.burst.unwrap_or(burst) }
 }
 
 pub(super) fn kubernetes_problem(what: impl std::fmt::Display, error: &kube::Error) -> Problem {

@@ -1,9 +1,11 @@
 //! Keeps a store in step with the API server, and reports each change once the store shows it.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures::StreamExt;
 use kube::runtime::reflector::ObjectRef;
@@ -49,12 +51,21 @@ pub async fn watch<T>(
                 let mut before: HashMap<_, _> =
                     store.state().into_iter().map(|old| (reference(&old), old)).collect();
                 writer.apply_watcher_event(&event);
-                for new in store.state() {
+                let mut after = store.state();
+                after.sort_by(by_name);
+                for new in after {
                     changed(before.remove(&reference(&new)).as_deref(), Some(&new));
                 }
-                before.values().for_each(|old| changed(Some(old), None));
+                let mut gone = Vec::from_iter(before.into_values());
+                gone.sort_by(by_name);
+                gone.iter().for_each(|old| changed(Some(old), None));
             }
             watcher::Event::Init | watcher::Event::InitApply(_) => writer.apply_watcher_event(&event),
         }
     }
+}
+
+/// A store's own order is random, and a simulated history could not be replayed with that.
+fn by_name<T: Resource>(a: &Arc<T>, b: &Arc<T>) -> Ordering {
+    (&a.meta().namespace, &a.meta().name).cmp(&(&b.meta().namespace, &b.meta().name))
 }

@@ -14,9 +14,10 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, RwLock, RwLockReadGuard};
 
 use super::accounts::kubernetes_problem;
-use super::{Fleet, is_config};
+use super::{Fleet, is_config, is_managed};
 use crate::api::{ClusterConfigSpec, Key, Object, api_resource};
 use crate::guard::{Problem, Reason};
+use crate::memo::Memos;
 
 const FINALIZER_PREFIX: &str = "in-use.settle.dev/";
 /// Gathers the events of one `kubectl apply` into one review.
@@ -30,6 +31,8 @@ pub struct Custody {
     review: Notify,
     /// Shared while a hold is placed, and exclusive from finding no user until the hold is lifted.
     lifting: RwLock<()>,
+    /// Those who ask together share one live read.
+    placings: Memos<Hold, Result<Option<Object>, Problem>>,
     /// Holds on Secrets in namespaces that are not watched, which no store would show.
     unwatched: Mutex<BTreeSet<Hold>>,
 }
@@ -77,18 +80,20 @@ impl Fleet {
         needed_secret: Option<&str>,
     ) -> Result<RwLockReadGuard<'_, ()>, Problem> {
         let placing = self.custody.lifting.read().await;
-        let hold = async |key: &Key| match self.set_hold(key, namespace, true).await {
-            Ok(Some(held)) if held.deleted_at().is_none() => Ok(held),
-            Ok(_) => {
+        let hold = async |key: &Key| {
+            let place = async {
+                self.set_hold(key, namespace, true).await.map_err(|it| kubernetes_problem(key, &it))
+            };
+            let held = self.custody.placings.get((key.clone(), namespace.to_owned()), place).await?;
+            held.filter(|held| held.deleted_at().is_none()).map(|held| secrets_of(key, &held)).ok_or_else(|| {
                 let message = format!(
                     "{key} is being deleted, so nothing new is made with it; wait until it is gone and create it again"
                 );
-                Err(Problem::new(Reason::CredentialsDeleting, message))
-            }
-            Err(error) => Err(kubernetes_problem(key, &error)),
+                Problem::new(Reason::CredentialsDeleting, message)
+            })
         };
         let needed_secret = needed_secret.map(|name| Key::secret(namespace, name));
-        for secret in secrets_of(config, &hold(config).await?).into_iter().chain(needed_secret) {
+        for secret in hold(config).await?.into_iter().chain(needed_secret) {
             hold(&secret).await?;
         }
         Ok(placing)
@@ -102,7 +107,7 @@ impl Fleet {
     /// Each object, once with its config and once with any Secret that it needs.
     fn cached_users(&self) -> Vec<(Key, Key)> {
         let mut users = Vec::new();
-        for (&(group, kind), stores) in self.stores.objects.iter().filter(|(kind, _)| !is_config(**kind)) {
+        for (&(group, kind), stores) in self.stores.objects.iter().filter(|(kind, _)| is_managed(**kind)) {
             for object in stores.iter().flat_map(|store| store.state_filter(Object::has_finalizer)) {
                 let user = Key::of(group, kind, object.meta());
                 users.extend(needs_of(group, &object).map(|needed| (user.clone(), needed)));
@@ -176,7 +181,7 @@ impl Fleet {
 
     async fn needed_live(&self, namespace: &str) -> kube::Result<BTreeSet<Key>> {
         let mut direct = BTreeSet::new();
-        for &(group, kind) in self.stores.objects.keys().filter(|kind| !is_config(**kind)) {
+        for &(group, kind) in self.stores.objects.keys().filter(|kind| is_managed(**kind)) {
             let api =
                 Api::<Object>::namespaced_with(self.client.clone(), namespace, &api_resource(group, kind));
             let users = api.list(&ListParams::default()).await?.into_iter().filter(Object::has_finalizer);

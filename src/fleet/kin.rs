@@ -3,7 +3,6 @@
 //! An edge names a resource, not an object, so that a plain id orders a teardown just as a reference does.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::future::try_join_all;
 use kube::api::ListParams;
@@ -12,7 +11,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::accounts::kubernetes_problem;
-use super::{Fleet, is_config};
+use super::{Fleet, is_managed};
 use crate::api::{Key, KindId, Object, Spec, Status, annotation, api_resource, parse};
 use crate::clock;
 use crate::guard::{OnDeletion, Policy, Problem, Reason};
@@ -37,7 +36,7 @@ pub struct Dependant {
 
 /// An object whose resource needs others.
 #[derive(Clone)]
-struct User {
+pub(super) struct User {
     key: Key,
     account: String,
     uses: Vec<String>,
@@ -48,22 +47,9 @@ struct User {
 type UserList = Result<Arc<[User]>, Problem>;
 
 /// By kind and namespace.
-pub(super) struct UserLists(Memos<(KindId, String), UserList>);
-
-impl Default for UserLists {
-    fn default() -> Self {
-        Self(Memos::new(Duration::ZERO))
-    }
-}
+pub(super) type UserLists = Memos<(KindId, String), UserList>;
 
 impl Fleet {
-    fn standing_for(&self, kind: KindId, handle: &str) -> impl Iterator<Item = (Key, Arc<Object>)> {
-        let stores = self.stores.objects.get(&kind).into_iter().flatten();
-        let objects =
-            stores.flat_map(move |store| store.state_filter(|it| it.handle.as_deref() == Some(handle)));
-        objects.map(move |object| (Key::of(kind.0, kind.1, object.meta()), object))
-    }
-
     /// The object in `namespace` that stands for a resource. Of several, always the same one.
     pub(super) fn owner_of(&self, namespace: &str, kind: KindId, handle: &str) -> Option<(Key, Arc<Object>)> {
         let here = self.standing_for(kind, handle).filter(|(key, _)| key.namespace() == namespace);
@@ -78,7 +64,7 @@ impl Fleet {
             parse::<Status>(&object.status).ok()?.record.binding.filter(|it| it.account == account)?;
             self.wakeups.depend(asker, &key);
             let goes_first = object.annotation(annotation::EXTERNAL_NAME).is_none() || key < *asker;
-            Some(Claimant { name: as_seen_by(asker, &key), is_leaving: is_leaving(&object), goes_first })
+            Some(Claimant { name: key.as_seen_by(asker), is_leaving: is_leaving(&object), goes_first })
         };
         others.filter_map(claim).max_by_key(|claimant| claimant.goes_first)
     }
@@ -93,7 +79,7 @@ impl Fleet {
         let edge = format!("{}/{handle}", parent.kind);
         let needs_it = |user: &User| user.account == account && user.uses.contains(&edge);
         // A kind cannot be its own parent, which spares the deletion of a fleet a list of itself.
-        let may_depend = |kind: &KindId| kind.0 == parent.group && kind.1 != parent.kind && !is_config(*kind);
+        let may_depend = |kind: &KindId| kind.0 == parent.group && kind.1 != parent.kind && is_managed(*kind);
         let kinds = Vec::from_iter(self.stores.objects.iter().filter(|(kind, _)| may_depend(kind)));
         // Searching the raw text first spares parsing every object.
         let as_stored = json!(edge).to_string();
@@ -117,7 +103,7 @@ impl Fleet {
         found.sort_by(|a, b| a.key.cmp(&b.key));
         found.iter().for_each(|user| self.wakeups.depend(parent, &user.key));
         let dependant = |user: User| Dependant {
-            name: as_seen_by(parent, &user.key),
+            name: user.key.as_seen_by(parent),
             is_deleted: user.is_deleted,
             is_stuck: user.is_stuck,
         };
@@ -133,7 +119,7 @@ impl Fleet {
                 api.list(&ListParams::default()).await.map_err(|error| kubernetes_problem(kind.1, &error))?;
             Ok(live.iter().filter(|it| it.has_uses).filter_map(|it| self.as_user(kind, it)).collect())
         };
-        self.user_lists.0.get((kind, namespace.to_owned()), list).await
+        self.user_lists.get((kind, namespace.to_owned()), list).await
     }
 
     fn as_user(&self, (group, kind): KindId, object: &Object) -> Option<User> {
@@ -168,7 +154,7 @@ impl Fleet {
             .min()?;
         self.wakeups.depend(parent, &key);
         // The description may hold the object's name.
-        let name = as_seen_by(parent, &key);
+        let name = key.as_seen_by(parent);
         Some(if key.namespace == parent.namespace {
             format!("{name} ({})", occupant.description)
         } else {
@@ -201,13 +187,4 @@ fn policy_of(object: &Object) -> Option<Policy> {
 fn is_leaving(object: &Object) -> bool {
     object.deleted_at().is_some()
         && policy_of(object).is_some_and(|it| it.may_delete && it.on_deletion == OnDeletion::Delete)
-}
-
-/// A tenant learns no name from another namespace.
-fn as_seen_by(asker: &Key, other: &Key) -> String {
-    if other.namespace == asker.namespace {
-        other.to_string()
-    } else {
-        format!("a {} in another namespace", other.kind)
-    }
 }

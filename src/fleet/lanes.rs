@@ -1,6 +1,6 @@
 //! Where a parent takes one change at a time, its children take turns (G2).
 //!
-//! Like the ledger, this is claimed before an operation is saved, and rebuilt from the saved ones at the start.
+//! Like a disruption slot, a lane is claimed before an operation is saved, and rebuilt from the saved ones at the start.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;

@@ -1,32 +1,79 @@
-//! One listing of a kind in one place, indexed for the thousands of objects that share it.
+//! An account's listings, each indexed for the thousands of objects that share it.
 
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use crate::clock;
 use crate::guard::Problem;
 use crate::kind::{At, Kind};
+use crate::memo::Memo;
+
+type Listed<K> = Result<Arc<Listing<<K as Kind>::Seen>>, Problem>;
+/// A [`Memo`] of a [`Listed`], and when it was last asked.
+type Kept = (Instant, Arc<dyn Any + Send + Sync>);
+
+/// By kind and place.
+#[derive(Default)]
+pub struct Listings(Mutex<HashMap<(TypeId, String), Kept>>);
+
+impl Listings {
+    /// One that began at most `max_age` ago. A failure serves as long, so that an outage is not asked about all the time.
+    pub async fn get<K: Kind>(&self, at: &At<'_, K>, max_age: Duration) -> Listed<K> {
+        self.memo(at).get(max_age, Listing::fetch(at)).await
+    }
+
+    /// The same for one who cannot go on without it.
+    pub async fn get_ok<K: Kind>(&self, at: &At<'_, K>, max_age: Duration) -> Listed<K> {
+        self.memo(at).get_ok(max_age, Listing::fetch(at)).await
+    }
+
+    /// The last one, however old, without a call.
+    pub fn last<K: Kind>(&self, at: &At<'_, K>) -> Option<Arc<Listing<K::Seen>>> {
+        self.memo(at).peek()?.ok()
+    }
+
+    fn memo<K: Kind>(&self, at: &At<'_, K>) -> Arc<Memo<Listed<K>>> {
+        let place = if K::LISTS_ALL_PLACES { String::new() } else { serde_json::json!(at.place).to_string() };
+        let mut listings = self.0.lock();
+        // Places come and go. Sweeping only when the map would otherwise grow keeps the cost per call constant.
+        if listings.len() == listings.capacity() {
+            listings.retain(|_, (asked, _)| asked.elapsed() < Duration::from_secs(24 * 3600));
+        }
+        let new = || -> Kept { (Instant::now(), Arc::new(Memo::<Listed<K>>::default())) };
+        let (asked, memo) = listings.entry((TypeId::of::<K>(), place)).or_insert_with(new);
+        *asked = Instant::now();
+        memo.clone().downcast().unwrap_or_default()
+    }
+}
 
 pub struct Listing<S> {
     pub began: Timestamp,
-    by_id: HashMap<String, Arc<S>>,
-    ids_by_mark_key: HashMap<String, Vec<String>>,
+    pub took: Duration,
+    by_id: HashMap<Box<str>, Arc<S>>,
+    /// The key of a mark and the id that has it, sorted.
+    marks: Vec<(Box<str>, Box<str>)>,
 }
 
 impl<S> Listing<S> {
-    pub async fn fetch<K: Kind<Seen = S>>(at: &At<'_, K>) -> Result<Arc<Self>, Problem> {
-        let mut listing =
-            Self { began: clock::now(), by_id: HashMap::new(), ids_by_mark_key: HashMap::new() };
-        for seen in K::list(at).await? {
+    async fn fetch<K: Kind<Seen = S>>(at: &At<'_, K>) -> Result<Arc<Self>, Problem> {
+        let (began, start) = (clock::now(), Instant::now());
+        // Boxed, or every pass would carry room for it.
+        let all = Box::pin(K::list(at)).await?;
+        let (mut by_id, mut marks) = (HashMap::with_capacity(all.len()), Vec::new());
+        for seen in all {
             let summary = K::summary(&seen);
-            let is_repeat = listing.by_id.insert(summary.id.clone(), Arc::new(seen)).is_some();
-            if let Some(mark) = summary.mark().filter(|_| !is_repeat) {
-                listing.ids_by_mark_key.entry(mark.key.clone()).or_default().push(summary.id.clone());
-            }
+            marks.extend(summary.mark().map(|mark| (mark.key.as_str().into(), summary.id.as_str().into())));
+            by_id.insert(summary.id.into(), Arc::new(seen));
         }
-        Ok(Arc::new(listing))
+        marks.sort_unstable();
+        marks.dedup();
+        Ok(Arc::new(Self { began, took: start.elapsed(), by_id, marks }))
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<S>> {
@@ -34,7 +81,8 @@ impl<S> Listing<S> {
     }
 
     /// The resources whose mark has this key, whoever holds them.
-    pub fn marked(&self, key: &str) -> &[String] {
-        self.ids_by_mark_key.get(key).map_or(&[], Vec::as_slice)
+    pub fn marked<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        let from_there = &self.marks[self.marks.partition_point(|(other, _)| **other < *key)..];
+        from_there.iter().take_while(move |(other, _)| **other == *key).map(|(_, id)| &**id)
     }
 }

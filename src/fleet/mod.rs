@@ -1,15 +1,17 @@
-//! What spans objects: the watched caches, accounts and their listings, references, lanes and disruption slots.
+//! What spans objects: the watched caches, the agenda, accounts and their listings, references, lanes and disruption slots.
 
 mod accounts;
+mod agenda;
 mod cache;
 pub mod custody;
+mod handles;
 mod kin;
 mod lanes;
-mod ledger;
 mod listing;
 mod made_secrets;
-mod seats;
+mod own_writes;
 mod secrets;
+mod slots;
 mod surroundings;
 mod wakeups;
 
@@ -20,14 +22,17 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::PartialObjectMeta;
 use kube::runtime::reflector::{ObjectRef, Store};
-use kube::{Api, Client};
+use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::json;
 
 pub use accounts::Account;
+pub use agenda::{LineId, Turn};
 pub use cache::watch;
 pub use listing::Listing;
+pub use wakeups::{line_of, urgency_of};
 
-use crate::api::{ConfigKind, Key, KindId, Object};
+use crate::api::{BUDGET, ConfigKind, Key, KindId, Object, Part, Standing, Status, parse};
+use crate::budget::AccountLimits;
 use crate::clock;
 use crate::gate::{Rules, Tenure};
 use crate::guard::{Record, Timing};
@@ -43,7 +48,7 @@ pub struct Settings {
     /// Stands for this cluster in owner marks.
     pub holder: String,
     pub take_over_from: Vec<String>,
-    pub max_disruptions: usize,
+    pub account_limits: AccountLimits,
     /// Empty for all.
     pub namespaces: Vec<String>,
 }
@@ -60,12 +65,14 @@ pub struct Fleet {
     pub settings: Settings,
     pub stores: Stores,
     pub wakeups: wakeups::Wakeups,
-    pub ledger: ledger::Ledger,
+    pub agenda: agenda::Agenda,
     pub lanes: lanes::Lanes,
     pub custody: custody::Custody,
     pub steadiness: clock::Steadiness,
     accounts: accounts::Accounts,
-    seats: seats::Seats,
+    awaited: own_writes::Awaited,
+    handles: handles::Handles,
+    slots: slots::Slots,
     secrets: secrets::Secrets,
     user_lists: kin::UserLists,
 }
@@ -74,7 +81,6 @@ impl Fleet {
     pub fn new(client: Client, settings: Settings, stores: Stores) -> Self {
         Self {
             client,
-            ledger: ledger::Ledger::new(settings.max_disruptions),
             settings,
             stores,
             wakeups: Default::default(),
@@ -82,7 +88,10 @@ impl Fleet {
             custody: Default::default(),
             steadiness: Default::default(),
             accounts: Default::default(),
-            seats: Default::default(),
+            agenda: Default::default(),
+            awaited: Default::default(),
+            handles: Default::default(),
+            slots: Default::default(),
             secrets: Default::default(),
             user_lists: Default::default(),
         }
@@ -116,44 +125,60 @@ impl Fleet {
 
     /// Reacts to a watch event. Either side is missing if the object is new or gone.
     pub fn object_changed(&self, (group, kind): KindId, old: Option<&Object>, new: Option<&Object>) {
-        use kube::Resource;
         let Some(key) = new.or(old).map(|object| Key::of(group, kind, object.meta())) else { return };
-        match (old, new) {
-            (Some(old), Some(new)) if !new.was_edited_since(old) => {
-                // Its own status is no news to an object, but is to those who refer to it.
-                if old.status != new.status && !is_config((group, kind)) {
-                    self.wakeups.wake_dependants_of(&key);
-                    self.wakeups.wake_dependants_of(&key.any_of_its_kind());
-                }
-                if old.needed_secret != new.needed_secret {
-                    self.custody.review_soon();
-                }
-                return;
-            }
-            (_, Some(_)) => self.wakeups.wake(&key),
-            (_, None) => self.forget(&key),
+        let has_a_new_status = old.map(|it| &it.status) != new.map(|it| &it.status);
+        let was_edited = old.zip(new).is_none_or(|(old, new)| new.was_edited_since(old));
+        if is_managed((group, kind)) {
+            self.handles.update(&key, old, new);
+            self.recount_budgets(&key, old, new);
+            new.into_iter().for_each(|new| _ = self.awaited.note_cached(&key, new));
+        } else if (group, kind) == BUDGET {
+            self.offer_slots(was_edited);
         }
-        self.wakeups.wake_dependants_of(&key);
-        self.custody.review_soon();
+        match (old, new) {
+            (_, None) => self.forget(&key),
+            (None, Some(new)) => self.greet(&key, new),
+            _ if was_edited => self.wake(&key),
+            _ => {}
+        }
+        // Its own status is no news to an object, but is to those who refer to it.
+        let is_news_to_others = has_a_new_status && is_managed((group, kind));
+        if was_edited || is_news_to_others {
+            self.wake_dependants_of(&key);
+        }
+        if is_news_to_others && old.is_some() && new.is_some() {
+            self.wake_dependants_of(&key.any_of_its_kind());
+        }
+        let needs = |object: &Object| (object.finalizers().to_vec(), object.needed_secret.clone());
+        if was_edited || old.map(needs) != new.map(needs) {
+            self.custody.review_soon();
+        }
+    }
+
+    /// Enters what a stored object holds. Every object has been through this before the first reconcile.
+    pub fn recall(&self, key: &Key, object: &Object) {
+        self.handles.update(key, None, Some(object));
+        let Standing { has_operation, part, .. } = object.standing;
+        if (has_operation || part != Part::default())
+            && let Ok(Status { record, .. }) = parse::<Status>(&object.status)
+        {
+            self.enter_slot(key, object, &record, false);
+            self.enter_lane(key, Some(&record));
+        }
     }
 
     /// Lets go of all that was held for an object that has gone.
     pub fn forget(&self, key: &Key) {
         self.wakeups.forget(key);
         self.accounts.forget(key);
-        self.release_disruption(key);
+        self.awaited.forget(key);
+        self.release_slot(key);
         self.enter_lane(key, None);
     }
 
     pub fn enter_lane(&self, key: &Key, record: Option<&Record>) {
         if let Some(next) = self.lanes.enter(key, record) {
-            self.wakeups.wake(&next);
-        }
-    }
-
-    pub fn release_disruption(&self, key: &Key) {
-        if let Some(next) = self.ledger.release(key) {
-            self.wakeups.wake(&next);
+            self.wake(&next);
         }
     }
 }
@@ -171,7 +196,7 @@ pub fn scopes_of((_, kind): KindId, scopes: &[Option<String>]) -> &[Option<Strin
     if kind == ConfigKind::ClusterProviderConfig.name() { &[None] } else { scopes }
 }
 
-pub fn object_ref(key: &Key) -> ObjectRef<Object> {
+fn object_ref(key: &Key) -> ObjectRef<Object> {
     let mut reference = ObjectRef::new_with(&key.name, key.api_resource());
     reference.namespace.clone_from(&key.namespace);
     reference
@@ -179,4 +204,9 @@ pub fn object_ref(key: &Key) -> ObjectRef<Object> {
 
 pub fn is_config((_, kind): KindId) -> bool {
     ConfigKind::ALL.iter().any(|config| config.name() == kind)
+}
+
+/// Whether objects of the kind stand for resources.
+pub fn is_managed(kind: KindId) -> bool {
+    kind != BUDGET && !is_config(kind)
 }

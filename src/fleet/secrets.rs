@@ -88,7 +88,7 @@ impl Fleet {
             return;
         }
         let was_read = self.secrets.watched.lock().remove(&key).is_some();
-        self.wakeups.wake_dependants_of(&key);
+        self.wake_dependants_of(&key);
         if was_read || old.is_none() || [old, new].into_iter().flatten().any(|it| !it.finalizers().is_empty())
         {
             self.custody.review_soon();

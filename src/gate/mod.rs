@@ -9,10 +9,11 @@ mod redaction;
 mod socket;
 mod tls;
 pub mod transport;
+mod urgency;
 pub mod url;
 
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ::url::Url;
@@ -28,6 +29,7 @@ pub use paging::Paging;
 pub use permit::{Permit, Tenure};
 pub use redaction::without;
 pub use tls::Tls;
+pub use urgency::Urgency;
 
 use crate::guard::{Answer, Problem, Reason};
 use crate::metrics::METRICS;
@@ -45,13 +47,21 @@ pub struct Rules {
     pub timeout: Duration,
     /// Empty allows every host.
     pub allowed_hosts: Vec<HostPattern>,
+    /// This one is each config's own.
+    pub rate: Rate,
     pub paces: Arc<SharedPaces>,
     pub transport: Arc<dyn Transport>,
 }
 
 impl Rules {
     pub fn new(timeout: Duration, allowed_hosts: Vec<HostPattern>) -> Self {
-        Self { timeout, allowed_hosts, paces: Arc::default(), transport: Arc::new(transport::Http) }
+        Self {
+            timeout,
+            allowed_hosts,
+            rate: Rate::USUAL,
+            paces: Arc::default(),
+            transport: Arc::new(transport::Http),
+        }
     }
 }
 
@@ -105,7 +115,9 @@ pub struct Gate {
     group: &'static str,
     http: reqwest::Client,
     rules: Rules,
-    pace: Mutex<Arc<Pace>>,
+    /// Until the account is known.
+    own_pace: Pace,
+    shared_pace: OnceLock<Arc<Pace>>,
     redaction: Mutex<Redaction>,
 }
 
@@ -115,7 +127,8 @@ impl Gate {
             group,
             http: rules.transport.client(tls)?,
             rules: rules.clone(),
-            pace: Mutex::default(),
+            own_pace: Pace::default(),
+            shared_pace: OnceLock::new(),
             redaction: Mutex::default(),
         })
     }
@@ -124,13 +137,15 @@ impl Gate {
         self.http.request(method, url).header("Accept", "application/json")
     }
 
-    /// From now on this gate shares one rate limit with every other that gives the same name.
-    pub fn share_pace(&self, name: &str, rate: Rate) {
-        *self.pace.lock() = self.rules.paces.named(name, rate);
+    /// From now on this gate shares one rate limit with every other that names the same account. With the endpoint
+    /// in that name, nobody can slow an account by claiming its number.
+    pub fn share_pace(&self, account: &str, endpoint: impl std::fmt::Debug) {
+        self.shared_pace
+            .get_or_init(|| self.rules.paces.named(format!("{} {account} {endpoint:?}", self.group)));
     }
 
-    fn pace(&self) -> Arc<Pace> {
-        self.pace.lock().clone()
+    fn pace(&self) -> &Pace {
+        self.shared_pace.get().map_or(&self.own_pace, |shared| shared)
     }
 
     /// For a cloud that says so in other ways than a 429.
@@ -146,7 +161,7 @@ impl Gate {
     /// Waits for the account's rate limit. A write takes its turn before its record is saved (G1).
     pub async fn take_turn(&self) -> Result<(), Problem> {
         let began = Instant::now();
-        let turn = self.pace().take_turn().await;
+        let turn = self.pace().take_turn(self.rules.rate).await;
         METRICS.waited_for_turn(self.group, began.elapsed());
         turn
     }

@@ -8,6 +8,7 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use super::Urgency;
 use crate::clock;
 use crate::guard::{Problem, Reason};
 
@@ -17,38 +18,40 @@ const LONGEST_GUESS: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub struct Rate {
-    pub spacing: Duration,
-    /// How far calls may run ahead of even spacing.
-    pub burst: Duration,
+    pub calls_per_minute: u32,
+    /// How many may go at once after a quiet time.
+    pub burst: u32,
 }
 
-/// Fifty calls a second, in bursts of up to a second's worth.
-impl Default for Rate {
-    fn default() -> Self {
-        Self { spacing: Duration::from_millis(20), burst: Duration::from_secs(1) }
+impl Rate {
+    pub const USUAL: Self = Self { calls_per_minute: 3000, burst: 50 };
+
+    fn spacing(self) -> Duration {
+        Duration::from_secs(60) / self.calls_per_minute.max(1)
     }
 }
 
-/// The rate limits of clouds that count an account's calls, whichever credentials they come with.
+/// Configs that lead to one account share its pace. Each call takes the time that its own config's rate gives it.
 #[derive(Default)]
 pub struct SharedPaces(Mutex<HashMap<String, Weak<Pace>>>);
 
 impl SharedPaces {
-    pub(super) fn named(&self, name: &str, rate: Rate) -> Arc<Pace> {
+    pub(super) fn named(&self, name: String) -> Arc<Pace> {
         let mut paces = self.0.lock();
         paces.retain(|_, pace| pace.strong_count() > 0);
-        let pace = paces.get(name).and_then(Weak::upgrade);
-        let pace = pace.unwrap_or_else(|| Arc::new(Pace { rate, ..Pace::default() }));
-        paces.insert(name.to_owned(), Arc::downgrade(&pace));
+        let pace = paces.get(&name).and_then(Weak::upgrade).unwrap_or_default();
+        paces.insert(name, Arc::downgrade(&pace));
         pace
     }
 }
 
 #[derive(Default)]
 pub(super) struct Pace {
-    rate: Rate,
     /// When the calls so far would have ended, had they been evenly spaced.
     booked_until: Mutex<Option<Instant>>,
+    /// By urgency. Only an open operation books at once; of the rest, one of each urgency may be booked at a time. So
+    /// it never waits for more than one routine call, and yet nothing starves.
+    lines: [tokio::sync::Mutex<()>; Urgency::ALL.len()],
     throttle: Mutex<Option<Throttle>>,
 }
 
@@ -60,16 +63,21 @@ struct Throttle {
 
 impl Pace {
     /// The wait is short, since only so many reconciles run at once. A throttle is not waited out here.
-    pub async fn take_turn(&self) -> Result<(), Problem> {
+    pub async fn take_turn(&self, rate: Rate) -> Result<(), Problem> {
+        let _first_in_line = match Urgency::current() {
+            Urgency::Open => None,
+            other => Some(self.lines[other as usize].lock().await),
+        };
         self.check_throttle()?;
         let backlog = {
             let (mut booked_until, now) = (self.booked_until.lock(), Instant::now());
             let booked = booked_until.map_or(now, |booked| booked.max(now));
-            *booked_until = Some(booked + self.rate.spacing);
+            *booked_until = Some(booked + rate.spacing());
             booked - now
         };
-        if backlog > self.rate.burst {
-            tokio::time::sleep(backlog - self.rate.burst).await;
+        let wait = backlog.saturating_sub(rate.spacing() * rate.burst.saturating_sub(1));
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
         }
         self.check_throttle()
     }
@@ -127,9 +135,9 @@ mod tests {
         pace.throttle(Some("30"));
         pace.throttle(Some("2"));
         tokio::time::advance(Duration::from_secs(29)).await;
-        assert_eq!(pace.take_turn().await.unwrap_err().reason, Reason::Throttled);
+        assert_eq!(pace.take_turn(Rate::USUAL).await.unwrap_err().reason, Reason::Throttled);
         tokio::time::advance(Duration::from_secs(2)).await;
-        assert!(pace.take_turn().await.is_ok());
+        assert!(pace.take_turn(Rate::USUAL).await.is_ok());
     }
 
     #[tokio::test(start_paused = true)]
@@ -145,9 +153,20 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn calls_beyond_the_burst_are_spaced() {
         let (pace, start) = (Pace::default(), Instant::now());
-        for _ in 0..151 {
-            pace.take_turn().await.unwrap();
+        for _ in 0..150 {
+            pace.take_turn(Rate::USUAL).await.unwrap();
         }
         assert_eq!(start.elapsed(), Duration::from_secs(2));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_open_operation_passes_the_routine_calls_that_came_first() {
+        let (pace, start) = (Pace::default(), Instant::now());
+        let call = async |urgency: Urgency| {
+            urgency.scope(pace.take_turn(Rate { calls_per_minute: 60, burst: 1 })).await.unwrap();
+            start.elapsed().as_secs()
+        };
+        let urgencies = [[Urgency::Routine; 5].as_slice(), &[Urgency::Open; 2]].concat();
+        assert_eq!(futures::future::join_all(urgencies.into_iter().map(call)).await, [0, 1, 4, 5, 6, 2, 3]);
     }
 }

@@ -11,6 +11,15 @@ pub(super) const MAX_TRIES: u32 = 3;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 impl Attempts {
+    pub fn are_used_up(&self) -> bool {
+        self.tries >= MAX_TRIES
+    }
+
+    /// Whether the cloud called the last one invalid.
+    pub fn were_rejected(&self) -> bool {
+        self.refusal.as_ref().is_some_and(|refusal| refusal.retry_at.is_none())
+    }
+
     fn is_of(&self, field: &str, verb: &str, subject: Option<&str>) -> bool {
         self.field == field && self.verb == verb && self.subject.as_deref() == subject
     }
@@ -122,7 +131,7 @@ impl Pass<'_> {
             let earlier =
                 all.extract_if(.., |old| old.is_of(field, &call.verb, call.subject.as_deref())).last();
             let earlier = earlier.filter(|old| old.stamp == stamp);
-            let new_day = |old: &Attempts| old.tries >= MAX_TRIES && now >= later(old.last_at, DAY);
+            let new_day = |old: &Attempts| old.are_used_up() && now >= later(old.last_at, DAY);
             let tries = earlier.as_ref().filter(|old| !new_day(old)).map_or(0, |old| old.tries);
             all.push(Attempts {
                 field: field.to_owned(),

@@ -135,6 +135,16 @@ pub struct Binding {
     pub create_failed: bool,
 }
 
+impl Binding {
+    /// What one set of limits is for. Where all customers share an account's name, their projects tell them apart.
+    pub fn account_and_project(&self) -> String {
+        match self.place.get("project") {
+            Some(project) => format!("{}, project {project}", self.account),
+            None => self.account.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Applied {
     /// The last generation whose edits need nothing more, or have had their one destructive try.

@@ -109,6 +109,7 @@ pub enum Reason {
     SecretMissing,
     CredentialsDeleting,
     DisruptionLimit,
+    OutsideWindow,
     Paused,
 
     // From here on, a person is needed.
@@ -139,6 +140,8 @@ pub enum Reason {
     ResourceHeld,
     NotPermitted,
     NotPossible,
+    RolloutHalted,
+    InvalidBudget,
 }
 
 impl Reason {
@@ -147,6 +150,14 @@ impl Reason {
 
     pub fn needs_a_person(self) -> bool {
         self >= Self::InvalidSpec
+    }
+
+    /// Whether a budget or the account's limits hold up a step.
+    pub fn is_a_budgets(self) -> bool {
+        matches!(
+            self,
+            Self::DisruptionLimit | Self::OutsideWindow | Self::RolloutHalted | Self::InvalidBudget
+        )
     }
 
     /// Whether it says that the last exchange with the cloud did not work, or could not be tried.

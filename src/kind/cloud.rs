@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::SecretData;
-use crate::gate::{Gate, Rules};
+use crate::gate::{Gate, Rate, Rules};
 use crate::guard::{Problem, Reason, UNNAMED_ACCOUNT};
 
 /// A client for one account of one cloud. It is shared by all objects of a ProviderConfig.
@@ -15,6 +15,9 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     /// Whether a ClusterProviderConfig may use the identity of settle's own Pod in place of a Secret.
     const HAS_INJECTED_IDENTITY: bool = false;
 
+    /// For a config that sets no rateLimit.
+    const RATE: Rate = Rate::USUAL;
+
     /// What its ProviderConfig has beside the credentials.
     type Settings: DeserializeOwned + JsonSchema + Send;
 
@@ -22,6 +25,7 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     fn new(access: Access<'_, Self::Settings>) -> Result<Self, Problem>;
 
     /// Logs in if need be, and names the account and region. The text is stored, so it must never change.
+    /// This is also the time to [`Gate::share_pace`].
     fn account(&self) -> impl Future<Output = Result<String, Problem>> + Send;
 
     fn gate(&self) -> &Gate;

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Cloud, Kind};
 use crate::api::{
-    ClusterConfigSpec, ConfigKind, ConfigSpec, ConfigStatus, Spec, Status, VERSION, api_resource,
+    BUDGET, BudgetSpec, BudgetStatus, ClusterConfigSpec, ConfigKind, ConfigSpec, ConfigStatus, Spec, Status,
+    VERSION, api_resource,
 };
 
 pub type Built = Result<CustomResourceDefinition, serde_json::Error>;
@@ -58,6 +59,21 @@ pub fn of_config<C: Cloud>(kind: ConfigKind) -> Built {
         spec,
         status,
         columns,
+        rules: Vec::new(),
+    })
+}
+
+pub fn of_budget() -> Built {
+    let count = |field: &str| json!({"name": field.to_uppercase(), "type": "integer", "jsonPath": format!(".status.{field}")});
+    let counts = ["allowed", "done", "running", "waiting", "failed"].map(count);
+    build(Parts {
+        group: BUDGET.0,
+        kind: BUDGET.1,
+        description: "Limits how many resources are disrupted at once, and when, and halts a rollout that fails.",
+        scope: "Namespaced",
+        spec: schema::<BudgetSpec>(),
+        status: schema::<BudgetStatus>(),
+        columns: counts.into_iter().chain([column("NEXT WINDOW", ".status.nextWindow")]).collect(),
         rules: Vec::new(),
     })
 }

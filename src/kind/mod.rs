@@ -14,6 +14,7 @@ mod terms;
 pub mod token;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -33,12 +34,16 @@ use crate::guard::{Answer, Call, Confirmation, Difference, Grade, Mark, Problem,
 pub trait Kind: Send + Sync + Sized + 'static {
     const INFO: Info;
 
+    /// Whether one `list` serves all places of the account. The kind then needs its own `find` and `within`.
+    const LISTS_ALL_PLACES: bool = false;
+
     type Cloud: Cloud;
     /// `spec.forProvider`.
     type Spec: DeserializeOwned + JsonSchema + Send + Sync;
     /// `status.atProvider`, less the id and the state.
     type Observation: Serialize + JsonSchema;
     /// What it lives in: text fields, named as in the spec. It is stored, and changing it is a replacement.
+    /// One that is named `project` gets disruption limits of its own.
     type Place: Serialize + DeserializeOwned + Send + Sync;
     /// The spec with its names and Secrets resolved.
     type Want: Send + Sync;
@@ -67,6 +72,11 @@ pub trait Kind: Send + Sync + Sized + 'static {
     /// The resources of a place, in bulk. Whatever is left out is read by id. A kind with no natural key must
     /// leave nothing out, since this is then its search for the owner mark.
     fn list(at: &At<'_, Self>) -> impl Future<Output = Result<Vec<Self::Seen>, Problem>> + Send;
+
+    /// What `read` would have made of something that was listed.
+    fn within(_place: &Self::Place, listed: Arc<Self::Seen>) -> Option<Arc<Self::Seen>> {
+        Some(listed)
+    }
 
     /// Everything that holds the natural key, or has held it.
     fn find(at: &At<'_, Self>, key: &str) -> impl Future<Output = Result<Vec<Self::Seen>, Problem>> + Send {

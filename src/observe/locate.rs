@@ -31,6 +31,7 @@ struct Search<'a, K: Kind> {
     /// Whether the record's ids and its open call are about this place.
     is_recorded: bool,
     listed: Option<Arc<Listing<K::Seen>>>,
+    poll_interval: Duration,
 }
 
 pub(super) async fn locate<K: Kind>(
@@ -42,16 +43,21 @@ pub(super) async fn locate<K: Kind>(
 ) -> Result<Located<K::Seen>, Problem> {
     let at = entered.at(&account.cloud);
     let listed = match freshness {
-        Freshness::Listed => Some(account.listing(&at, poll_interval).await?),
+        Freshness::Listed => Some(account.listings.get(&at, poll_interval).await?),
+        Freshness::Watched(interval) => {
+            // Listing takes at most a quarter of the time.
+            let affordable = account.listings.last(&at).map(|last| last.took * 4).unwrap_or_default();
+            Some(account.listings.get_ok(&at, interval.max(affordable).min(poll_interval)).await?)
+        }
         Freshness::Live => None,
     };
-    Search { account, managed, entered, at, is_recorded, listed }.run().await
+    Search { account, managed, entered, at, is_recorded, listed, poll_interval }.run().await
 }
 
 impl<K: Kind> Search<'_, K> {
     async fn run(&self) -> Result<Located<K::Seen>, Problem> {
         let record = &self.managed.status.record;
-        let began = self.listed.as_ref().map_or_else(clock::now, |listing| listing.began);
+        let mut began = self.listed.as_ref().map_or_else(clock::now, |listing| listing.began);
         // The request is asked after first, so that one which has ended shows in the read.
         let request = match record.call().filter(|_| self.is_recorded) {
             Some(call) => K::trace(&self.at, call).await?,
@@ -62,7 +68,11 @@ impl<K: Kind> Search<'_, K> {
         let (ours, strangers) = match (&self.entered.spot.key, &bound) {
             (Some(_), Some(_)) => Default::default(),
             (Some(key), None) => self.by_key(key).await?,
-            (None, _) => (self.by_mark(bound.is_some()).await?, Vec::new()),
+            (None, _) => {
+                let listing = self.listing_to_search(bound.is_some()).await?;
+                began = listing.as_ref().filter(|_| bound.is_none()).map_or(began, |it| it.began.min(began));
+                (self.by_mark(listing, bound.is_some()).await?, Vec::new())
+            }
         };
         let mut ours = ours.into_iter();
         let mut seen = bound.or_else(|| ours.next());
@@ -76,9 +86,9 @@ impl<K: Kind> Search<'_, K> {
 
     /// A gap in a listing proves nothing, so it is read by id.
     async fn read(&self, id: &str) -> Result<Option<Arc<K::Seen>>, Problem> {
-        match self.listed.as_ref().and_then(|listing| listing.get(id)) {
+        match self.listed.as_ref().and_then(|listing| K::within(self.at.place, listing.get(id)?)) {
             Some(seen) => Ok(Some(seen)),
-            None => Ok(K::read(&self.at, id).await?.map(Arc::new)),
+            None => Ok(Box::pin(K::read(&self.at, id)).await?.map(Arc::new)),
         }
     }
 
@@ -142,16 +152,32 @@ impl<K: Kind> Search<'_, K> {
         Ok((ours, strangers))
     }
 
-    async fn by_mark(&self, is_bound: bool) -> Result<Vec<Arc<K::Seen>>, Problem> {
-        let (record, mark) = (&self.managed.status.record, &self.managed.intent.mark);
-        let listing = match &self.listed {
-            Some(listing) => Some(listing.clone()),
+    async fn listing_to_search(&self, is_bound: bool) -> Result<Option<Arc<Listing<K::Seen>>>, Problem> {
+        let listings = &self.account.listings;
+        if self.listed.is_some() || is_bound {
             // Any listing will do for noticing a twin, but only a new one can prove absence.
-            None if is_bound => self.account.last_listing(&self.at),
-            None => Some(self.account.listing(&self.at, Duration::ZERO).await?),
+            return Ok(self.listed.clone().or_else(|| listings.last(&self.at)));
+        }
+        // With no create on its way, a listing is new enough if it began after the record was last changed. So a
+        // fleet that is applied or deleted at once shares a few. In a lane, a reading has to follow the last holder's.
+        let record = &self.managed.status.record;
+        let has_none_coming = record.binding.is_none()
+            || record.latest_call().is_some_and(|call| call.removes && call.accepted);
+        let max_age = match has_none_coming && self.entered.lane(None).is_none() {
+            true => self.managed.object.received.elapsed().min(self.poll_interval),
+            false => Duration::ZERO,
         };
+        listings.get_ok(&self.at, max_age).await.map(Some)
+    }
+
+    async fn by_mark(
+        &self,
+        listing: Option<Arc<Listing<K::Seen>>>,
+        is_bound: bool,
+    ) -> Result<Vec<Arc<K::Seen>>, Problem> {
+        let (record, mark) = (&self.managed.status.record, &self.managed.intent.mark);
         let mut marked = Vec::new();
-        for id in listing.iter().flat_map(|listing| listing.marked(&mark.key)) {
+        for id in Vec::from_iter(listing.iter().flat_map(|listing| listing.marked(&mark.key))) {
             if is_bound && record.id() == Some(id) {
                 continue;
             }

@@ -9,6 +9,7 @@ use crate::fleet::{Fleet, Settings};
 use crate::guard::{Intent, Mark, Problem, Reason};
 use crate::kind::{Birth, Resolver};
 
+#[derive(Clone)]
 pub struct Managed {
     pub key: Key,
     pub object: Object,
@@ -34,7 +35,7 @@ impl Managed {
         let intent = Intent {
             uid: object.uid().unwrap_or_default(),
             generation: object.generation(),
-            address: format!("-n {namespace} {}.{group}/{name}", kind.to_lowercase()),
+            address: format!("-n {namespace} {}", key.address()),
             deleted_at: object.deleted_at(),
             mark: Mark::new(&settings.scope, group, kind, namespace, name, &settings.holder),
             take_over_from: settings.take_over_from.clone(),

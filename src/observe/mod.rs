@@ -12,6 +12,7 @@ mod typed;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -26,8 +27,10 @@ use crate::kind::{Cloud, Kind, Occupant, crd};
 /// How fresh a reading has to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Freshness {
-    /// From the account's shared listing, up to a poll interval old. Nothing is written on the strength of it.
+    /// From the account's shared listing, up to a poll interval old. No call is sent on the strength of it.
     Listed,
+    /// The same for open operations that are polled together, at about this interval.
+    Watched(Duration),
     /// From requests that begin now.
     Live,
 }

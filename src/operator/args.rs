@@ -10,6 +10,7 @@ use jiff::SignedDuration;
 use super::election::Terms;
 use super::logging::Format;
 use super::probes::Listen;
+use crate::budget::AccountLimits;
 use crate::catalog;
 use crate::fleet::{self, Settings};
 use crate::gate::{HostPattern, Rules, Tenure};
@@ -61,10 +62,14 @@ pub struct Args {
     #[arg(long, env = "SETTLE_TAKE_OVER_FROM", value_delimiter = ',', value_name = "HOLDERS")]
     take_over_from: Vec<String>,
 
-    /// How many disruptive operations may be open at once in each account
+    /// How many resources may be disrupted at once in each account
     #[arg(long, env = "SETTLE_MAX_DISRUPTIONS", default_value_t = 10)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..), value_name = "COUNT")]
     max_disruptions: u32,
+
+    /// After how many failed objects an account's rollouts halt, where no DisruptionBudget says. 0 is never
+    #[arg(long, env = "SETTLE_HALT_AFTER_FAILURES", default_value_t = 3, value_name = "COUNT")]
+    halt_after_failures: u32,
 
     /// Call only these hosts, such as keystone.example.org or *.example.org [default: any but link-local ones]
     #[arg(long, env = "SETTLE_ALLOW_HOSTS", value_delimiter = ',', value_name = "HOSTS")]
@@ -122,7 +127,10 @@ impl Args {
             scope: self.scope,
             holder,
             take_over_from: distinct(&self.take_over_from),
-            max_disruptions: self.max_disruptions as usize,
+            account_limits: AccountLimits {
+                max_disruptions: self.max_disruptions as usize,
+                halt_after_failures: Some(self.halt_after_failures as usize).filter(|count| *count > 0),
+            },
             namespaces: distinct(&self.namespaces),
         }
     }

@@ -1,42 +1,52 @@
-//! One kube-runtime controller per kind and watched namespace.
+//! Runs the reconciles that the agenda calls for.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::sync::Arc;
 
-use futures::{FutureExt, StreamExt};
-use kube::Resource;
-use kube::runtime::controller::{self, Action, Controller};
+use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::watches::Feed;
-use crate::api::{ConfigKind, Key, KindId, Object, api_resource};
+use super::watches::Filled;
+use crate::api::{BUDGET, ConfigKind, KindId, Object};
 use crate::catalog;
-use crate::fleet::{Fleet, object_ref};
+use crate::fleet::{Fleet, Turn};
 use crate::metrics::METRICS;
 use crate::observe::{AnyCloud, AnyKind};
 use crate::reconcile::config::ConfigDriver;
-use crate::reconcile::{Driver, Next, after_error, is_mere_race};
-
-/// Reconciles at once, per kind and watched namespace. One config gets only a few of them: see `fleet/seats.rs`.
-const CONCURRENCY: u16 = 1024;
+use crate::reconcile::{Driver, Next, after_error, budget, is_mere_race};
 
 #[derive(Clone)]
 pub enum Subject {
     Managed(Arc<dyn AnyKind>),
     Config(Arc<dyn AnyCloud>, ConfigKind),
+    Budget,
 }
 
 impl Subject {
-    pub async fn reconcile(self, id: KindId, object: Arc<Object>, fleet: Arc<Fleet>) -> Next {
-        let began = Instant::now();
-        let outcome = match self {
-            Self::Managed(kind) => Driver { fleet, kind }.reconcile(&object).await,
-            Self::Config(cloud, kind) => ConfigDriver { fleet, cloud, kind }.reconcile(&object).await,
+    pub async fn take_turn(self, fleet: Arc<Fleet>, turn: Turn) {
+        let (key, began) = (&*turn.key, Instant::now());
+        let Some(object) = fleet.cached(key) else { return fleet.agenda.finish(turn, None) };
+        let pass = async {
+            let outcome = self.reconcile(fleet.clone(), &object).await;
+            let has_failed = outcome.as_ref().is_err_and(|it| !is_mere_race(it));
+            METRICS.reconciled(key.kind_id(), began.elapsed(), has_failed);
+            outcome.unwrap_or_else(|error| after_error(&error))
         };
-        METRICS.reconciled(id, began.elapsed(), outcome.as_ref().is_err_and(|it| !is_mere_race(it)));
-        outcome.unwrap_or_else(|error| after_error(&error))
+        let next =
+            turn.urgency.scope(pass).instrument(tracing::error_span!("reconcile", object = %key)).await;
+        let next = fleet.cached(key).and_then(|object| next.on_the_agenda(key, &object));
+        fleet.agenda.finish(turn, next);
+    }
+
+    async fn reconcile(self, fleet: Arc<Fleet>, object: &Object) -> kube::Result<Next> {
+        match self {
+            Self::Managed(kind) => Driver { fleet, kind }.reconcile(object).await,
+            Self::Config(cloud, kind) => {
+                Box::pin(ConfigDriver { fleet, cloud, kind }.reconcile(object)).await
+            }
+            Self::Budget => Box::pin(budget::reconcile(&fleet, object)).await,
+        }
     }
 }
 
@@ -44,7 +54,7 @@ pub type Subjects = BTreeMap<KindId, Subject>;
 
 /// The kinds of the `chosen` clouds, or of all.
 pub fn subjects(chosen: &[String]) -> Subjects {
-    let mut subjects = Subjects::new();
+    let mut subjects = Subjects::from([(BUDGET, Subject::Budget)]);
     let is_chosen =
         |entry: &catalog::Entry| chosen.is_empty() || chosen.iter().any(|name| name == entry.name());
     for catalog::Entry { cloud, kinds } in catalog::clouds().into_iter().filter(is_chosen) {
@@ -57,34 +67,28 @@ pub fn subjects(chosen: &[String]) -> Subjects {
 }
 
 /// Runs for ever. Dropping it ends every reconcile where it stands, which is as safe as being killed.
-pub async fn run(fleet: &Arc<Fleet>, subjects: &Subjects, feeds: Vec<Feed>) {
-    let controllers = feeds.into_iter().filter_map(|feed| {
-        let subject = subjects.get(&feed.kind)?.clone();
-        Some(control(fleet.clone(), subject, feed))
-    });
-    tokio::join!(futures::future::join_all(controllers), fleet.clone().keep_custody());
-}
-
-async fn control(fleet: Arc<Fleet>, subject: Subject, feed: Feed) {
-    let id @ (group, kind) = feed.kind;
-    if matches!(subject, Subject::Managed(_)) {
-        METRICS.start_at_zero(id);
+pub async fn run(fleet: &Arc<Fleet>, subjects: &Subjects, filled: &Filled) {
+    let managed = subjects.iter().filter(|(_, subject)| matches!(subject, Subject::Managed(_)));
+    managed.for_each(|(kind, _)| METRICS.start_at_zero(*kind));
+    let mut tasks = JoinSet::new();
+    tasks.spawn(fleet.clone().keep_custody());
+    loop {
+        tokio::select! {
+            biased;
+            Some(ended) = tasks.join_next() => {
+                // Its object would never get another turn, so the process starts anew.
+                if let Some(panic) = ended.err().and_then(|error| error.try_into_panic().ok()) {
+                    std::panic::resume_unwind(panic);
+                }
+            }
+            turn = fleet.agenda.next() => {
+                let Some(subject) = subjects.get(&turn.key.kind_id()).cloned() else { continue };
+                let (fleet, filled) = (fleet.clone(), filled.of(turn.key.namespace.as_deref()));
+                tasks.spawn(async move {
+                    filled.await;
+                    subject.take_turn(fleet, turn).await;
+                });
+            }
+        }
     }
-    feed.full.await;
-    let reconcile = move |object: Arc<Object>, fleet: Arc<Fleet>| {
-        let span = tracing::error_span!("reconcile", object = %Key::of(group, kind, object.meta()));
-        subject.clone().reconcile(id, object, fleet).instrument(span).map(|next| {
-            Ok::<_, Infallible>(match next {
-                Next::After(delay) => Action::requeue(delay),
-                Next::OnChange => Action::await_change(),
-            })
-        })
-    };
-    // Every trigger comes through the queue, which the watches feed once their stores are up to date.
-    Controller::for_stream_with(futures::stream::pending(), feed.store, api_resource(group, kind))
-        .reconcile_on(feed.queue.map(|key| object_ref(&key)))
-        .with_config(controller::Config::default().concurrency(CONCURRENCY))
-        .run(reconcile, |_, never, _| match *never {}, fleet)
-        .for_each(|_| async {})
-        .await;
 }

@@ -15,7 +15,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::join_all;
 use kube::Client;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
@@ -31,7 +30,6 @@ use controllers::Subjects;
 use election::Election;
 use preflight::Needs;
 use probes::Probes;
-use watches::Feed;
 
 pub fn run(args: Args) -> ExitCode {
     logging::start(args.log_level, args.log_format);
@@ -124,16 +122,15 @@ async fn lead(
     for namespace in lost {
         tracing::warn!(namespace, "going on without a namespace that was deleted. {LOST_BINDING}");
     }
-    let (fleet, feeds) = watches::start(clients, settings, subjects.keys().copied());
-    let is_lost = |feed: &Feed| feed.namespace.as_ref().is_some_and(|name| lost.contains(name));
-    join_all(feeds.iter().filter(|feed| !is_lost(feed)).map(|feed| feed.full.clone())).await;
+    let (fleet, filled) = watches::start(clients, settings, subjects.keys().copied());
+    filled.all_but(lost).await;
     probes.count(&fleet);
     probes.set_ready();
     METRICS.leader.set(1);
     let Settings { holder, namespaces, .. } = &fleet.settings;
     let namespaces = if namespaces.is_empty() { "(all)".to_owned() } else { namespaces.join(",") };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), holder, namespaces, "settle is running");
-    controllers::run(&fleet, subjects, feeds).await;
+    controllers::run(&fleet, subjects, &filled).await;
     Err("the controllers have ended".to_owned())
 }
 

@@ -14,7 +14,7 @@ use kube::{Api, Client};
 
 use super::cluster::unreachable;
 use super::election::Terms;
-use crate::api::{KindId, VERSION, api_resource, cloud_of};
+use crate::api::{BUDGET, KindId, VERSION, api_resource, cloud_of};
 use crate::fleet::scopes_of;
 use crate::words::name_some;
 
@@ -53,7 +53,9 @@ impl Needs {
         for &(group, kind) in &kinds {
             let scopes = scopes_of((group, kind), scopes);
             let plural = api_resource(group, kind).plural;
-            need(scopes, &["get", "list", "watch", "patch"], group, &plural, None);
+            need(scopes, &["get", "list", "watch"], group, &plural, None);
+            // For finalizers, and a budget gets none.
+            need(scopes, if (group, kind) == BUDGET { &[] } else { &["patch"] }, group, &plural, None);
             need(scopes, &["update"], group, &format!("{plural}/status"), None);
         }
         need(scopes, &["get", "list", "watch", "patch", "create", "update"], "", "secrets", None);
@@ -88,7 +90,7 @@ impl Needs {
             };
             for (_, kind) in kinds.iter().filter(|(_, kind)| served.iter().all(|it| it.kind != *kind)) {
                 missing.push(format!("{}.{group}", api_resource(group, kind).plural));
-                clouds.insert(cloud_of(group));
+                clouds.insert(if group == BUDGET.0 { "budgets" } else { cloud_of(group) });
             }
         }
         Ok((!missing.is_empty()).then(|| {

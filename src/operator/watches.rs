@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::channel::mpsc::UnboundedReceiver;
-use futures::future::{BoxFuture, Shared};
+use futures::future::{BoxFuture, OptionFuture, Shared, join_all};
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ObjectMeta, PartialObjectMeta};
 use kube::runtime::reflector::Store;
@@ -13,24 +12,33 @@ use kube::runtime::reflector::store::Writer;
 use kube::{Api, Resource};
 
 use super::cluster::{self, Clients};
-use crate::api::{Key, KindId, Object, Status, api_resource, parse};
+use crate::api::{Key, KindId, Object, api_resource};
 use crate::fleet::{self, Fleet, Settings, Stores};
 
-/// What one controller runs on.
-pub struct Feed {
-    pub kind: KindId,
-    pub namespace: Option<String>,
-    pub store: Store<Object>,
-    pub queue: UnboundedReceiver<Key>,
-    /// Ends once every store of its namespace is full and in the ledger, so that the first reconcile knows all there is.
-    pub full: Shared<BoxFuture<'static, ()>>,
+type Filling = Shared<BoxFuture<'static, ()>>;
+
+/// By namespace, or for the whole cluster: ends once its stores are full and recalled, so that the first reconcile
+/// knows all there is.
+pub struct Filled(BTreeMap<Option<String>, Filling>);
+
+impl Filled {
+    pub fn of(&self, namespace: Option<&str>) -> impl Future<Output = ()> + use<> {
+        let filling = self.0.get(&namespace.map(str::to_owned)).or_else(|| self.0.get(&None)).cloned();
+        OptionFuture::from(filling).map(drop)
+    }
+
+    pub async fn all_but(&self, lost: &[String]) {
+        let is_lost = |scope: &Option<String>| scope.as_ref().is_some_and(|name| lost.contains(name));
+        join_all(self.0.iter().filter(|(scope, _)| !is_lost(scope)).map(|(_, filling)| filling.clone()))
+            .await;
+    }
 }
 
 pub fn start(
     clients: &Clients,
     settings: Settings,
     kinds: impl Iterator<Item = KindId>,
-) -> (Arc<Fleet>, Vec<Feed>) {
+) -> (Arc<Fleet>, Filled) {
     let namespaces = fleet::scopes(&settings.namespaces);
     let (mut stores, mut object_writers, mut secret_writers) = (Stores::default(), Vec::new(), Vec::new());
     let mut by_scope = BTreeMap::<Option<String>, ScopeStores>::new();
@@ -53,12 +61,9 @@ pub fn start(
     let fleet = Arc::new(Fleet::new(clients.calls.clone(), settings, stores));
     let filling =
         by_scope.into_iter().map(|(scope, stores)| (scope, stores.fill(fleet.clone()).boxed().shared()));
-    let full = BTreeMap::from_iter(filling);
-    let mut feeds = Vec::new();
+    let filled = Filled(filling.collect());
     for (kind, resource, namespace, writer) in object_writers {
         let (api, fleet) = (cluster::api(&clients.watches, &resource, namespace.as_deref()), fleet.clone());
-        let (queue, full) = (fleet.wakeups.queue(kind, namespace.clone()), full[&namespace].clone());
-        feeds.push(Feed { kind, namespace, store: writer.as_reader(), queue, full });
         tokio::spawn(fleet::watch(
             api,
             resource,
@@ -76,7 +81,7 @@ pub fn start(
             fleet.secret_changed(old, new)
         }));
     }
-    (fleet, feeds)
+    (fleet, filled)
 }
 
 /// An annotation can hold a copy of the whole Secret, so none is kept.
@@ -102,17 +107,11 @@ impl ScopeStores {
         if let Some(store) = &self.secrets {
             store.wait_until_ready().await.ok();
         }
-        for ((group, kind), store) in self.objects.iter().filter(|(kind, _)| !fleet::is_config(*kind)) {
+        for ((group, kind), store) in self.objects.iter().filter(|(kind, _)| fleet::is_managed(*kind)) {
             let mut objects = store.state();
             // Two leaders may have left two calls in one lane, and which of them holds it is not left to chance.
             objects.sort_by(|a, b| a.meta().uid.cmp(&b.meta().uid));
-            for object in objects {
-                if let Ok(status) = parse::<Status>(&object.status) {
-                    let key = Key::of(group, kind, object.meta());
-                    fleet.ledger.enter(&key, &status.record);
-                    fleet.enter_lane(&key, Some(&status.record));
-                }
-            }
+            objects.iter().for_each(|object| fleet.recall(&Key::of(group, kind, object.meta()), object));
         }
     }
 }

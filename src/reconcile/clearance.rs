@@ -8,20 +8,20 @@ use crate::clock;
 use crate::guard::{
     self, Decision, Found, Observed, Operation, Problem, Purpose, Reading, Reason, Situation, Verdict,
 };
-use crate::observe::{Freshness, Managed, Observation};
+use crate::observe::{Managed, Observation};
 use crate::words::name_some;
 
 impl Driver {
-    /// Observes, and tells the guard beforehand if a disruption would have to wait.
-    pub(super) async fn observe(&self, managed: &Managed, freshness: Freshness) -> Observation {
-        let mut observation = self.kind.observe(&self.fleet, managed, freshness).await;
-        let situation = &mut observation.situation;
-        if let Observed::Read(reading) = &situation.observed
-            && matches!(reading.found, Found::Present(_))
+    /// Asks the guard, and asks again if the disruption that it wants would have to wait.
+    pub(super) fn decide(&self, managed: &Managed, observation: &mut Observation) -> Decision {
+        let wish = guard::decide(&observation.situation, &managed.status.record);
+        if matches!(&wish.verdict, Verdict::Act { call, needs_clearance: true, .. } if !call.creates)
+            && let Err(hold) = self.fleet.ask_for_slot(&managed.key, &managed.object, &wish.record)
         {
-            situation.withheld = self.fleet.ledger.check(&reading.account, &managed.key).err();
+            observation.situation.withheld = Some(hold);
+            return guard::decide(&observation.situation, &managed.status.record);
         }
-        observation
+        wish
     }
 
     /// Claims what the guard's `wish` needs, and has it decide again, so that the send-by time starts after.
@@ -154,40 +154,23 @@ impl Driver {
             false => None,
         };
         if !call.creates {
-            self.fleet.ledger.claim(&binding.account, &managed.key)?;
+            self.fleet.claim_slot(&managed.key, &managed.object, &wish.record).await?;
         }
         Ok(credentials)
     }
 
-    /// Makes the ledger and the lanes agree with what is stored.
-    pub(super) fn balance_ledger(
+    /// Makes the slots and the lanes agree with what is stored.
+    pub(super) fn enter_holdings(
         &self,
-        managed: &Managed,
-        verdict: &Verdict,
-        save_error: Option<&kube::Error>,
+        Managed { key, object, status, .. }: &Managed,
+        situation: &Situation,
     ) {
-        let (ledger, record) = (&self.fleet.ledger, &managed.status.record);
-        // A save that failed may yet have been stored. The next pass will see.
-        if save_error.is_some() {
-            return;
-        }
         // One that cannot read would keep the lane from the very change that cures it.
-        let has_lapsed = !managed.status.conditions.is_synced()
-            && record.latest_call().is_some_and(|it| it.lost_after < clock::now());
-        self.fleet.enter_lane(&managed.key, Some(record).filter(|_| !has_lapsed));
-        if ledger.enter(&managed.key, record) {
-            return;
-        }
-        self.fleet.release_disruption(&managed.key);
-        if let (Verdict::Wait(Problem { reason: Reason::DisruptionLimit, .. }), Some(binding)) =
-            (verdict, &record.binding)
-        {
-            ledger.queue(&binding.account, &managed.key);
-            // The slot may have come free since it was asked for.
-            if ledger.check(&binding.account, &managed.key).is_ok() {
-                self.fleet.wakeups.wake(&managed.key);
-            }
-        }
+        let has_lapsed = !status.conditions.is_synced()
+            && status.record.latest_call().is_some_and(|it| it.lost_after < clock::now());
+        self.fleet.enter_lane(key, Some(&status.record).filter(|_| !has_lapsed));
+        let is_waiting = situation.withheld.as_ref().is_some_and(|hold| hold.reason.is_a_budgets());
+        self.fleet.enter_slot(key, object, &status.record, is_waiting);
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Driver, status_after};
 use crate::api::{Conditions, Key, Object, Status};
 use crate::clock;
 use crate::fleet::Fleet;
-use crate::guard::{self, Answer, Call, Decision, Note, Problem, Reason, Situation, Verdict};
+use crate::guard::{Decision, Note, Problem, Reason, Verdict};
 use crate::metrics::METRICS;
 use crate::observe::{Managed, Observation};
 
@@ -51,7 +51,9 @@ impl Driver {
             managed.object.deleted_at().is_some(),
         ));
         let earlier = managed.object.standing;
+        // A save that fails may yet have been stored, so what was claimed stays claimed until a later pass has seen.
         self.store(managed, status_after(managed, observation, decision)).await?;
+        self.enter_holdings(managed, &observation.situation);
         // An outage or a pause only hid the hold, and it is no news when it shows again.
         let was_hidden = earlier.unsynced && notes.iter().all(|note| note.ended.is_none());
         let is_new_break =
@@ -63,37 +65,13 @@ impl Driver {
         Ok(())
     }
 
-    async fn store(&self, managed: &mut Managed, status: Status) -> kube::Result<()> {
+    pub(super) async fn store(&self, managed: &mut Managed, status: Status) -> kube::Result<()> {
         if status != managed.status {
-            managed.object = write_status(&self.fleet, &managed.key, &managed.object, &status).await?;
+            let write = write_status(&self.fleet, &managed.key, &managed.object, &status);
+            managed.object = self.fleet.ahead_of_cache(&managed.key, write).await?;
             managed.status = status;
         }
         Ok(())
-    }
-
-    /// Losing the answer would be safe but slow, so it is entered even if the object has changed meanwhile.
-    pub(super) async fn save_answer(
-        &self,
-        mut managed: Managed,
-        situation: Situation,
-        call: &Call,
-        answer: &Answer,
-    ) -> kube::Result<()> {
-        let situation = Situation { now: clock::now(), ..situation };
-        let mut conflicts = 0;
-        loop {
-            let (record, notes) = guard::answered(&situation, &managed.status.record, call, answer);
-            let status = Status { record, ..managed.status.clone() };
-            match self.store(&mut managed, status).await {
-                Err(kube::Error::Api(status)) if status.is_conflict() && conflicts < 5 => conflicts += 1,
-                outcome => return outcome.map(|()| self.announce(&managed, notes)),
-            }
-            let object = self.fleet.api(&managed.key).get(&managed.key.name).await?;
-            let Ok(current) = Managed::new(self.kind.id(), object, &self.fleet.settings) else {
-                return Ok(());
-            };
-            managed = current;
-        }
     }
 
     /// Changes only the conditions. The rest of the status may be all that is known of a resource.
@@ -117,7 +95,7 @@ impl Driver {
         status.insert("observedGeneration".into(), object.generation().into());
         if status != earlier {
             tracing::warn!("{}", problem.message);
-            write_status(&self.fleet, key, object, &status).await?;
+            self.fleet.ahead_of_cache(key, write_status(&self.fleet, key, object, &status)).await?;
         }
         Ok(())
     }

@@ -3,55 +3,95 @@
 use std::time::Duration;
 
 use super::Driver;
-use crate::api::Status;
+use crate::api::{Key, Object, Status};
 use crate::clock;
+use crate::fleet::{LineId, line_of, urgency_of};
+use crate::gate::Urgency;
 use crate::guard::{Call, Observed, Reason, Situation, Verdict};
+use crate::observe::{Freshness, Managed};
 
 pub(super) const AFTER_CALL: Duration = Duration::from_millis(250);
 /// For a wait that a wake-up ends, unless what it waits for has no object.
 const UNHURRIED: Duration = Duration::from_secs(5);
 const QUICKEST: Duration = Duration::from_millis(500);
+/// So the open operations of a config and kind are polled 100 times a second at most, together.
+const PER_OPEN_OPERATION: Duration = Duration::from_millis(10);
 
 pub const LOST_BINDING: &str = "A namespace that is deleted takes its RoleBindings along; if objects are left in it, bind \
                                 settle's ClusterRole for objects with a ClusterRoleBinding until they have gone";
 
+/// Whichever it is, a change brings the next pass at once.
 #[derive(Clone, Copy)]
 pub enum Next {
-    /// Or sooner, on a change.
+    /// To follow an open operation.
+    Watch(Duration),
     After(Duration),
+    /// A routine check.
+    Poll(Duration),
     OnChange,
+}
+
+impl Next {
+    pub fn on_the_agenda(self, key: &Key, object: &Object) -> Option<(LineId, Duration)> {
+        let (urgency, delay) = match self {
+            Self::Watch(delay) => (Urgency::Open, delay),
+            Self::After(delay) => (urgency_of(key, object), delay),
+            Self::Poll(delay) => (Urgency::Routine, delay),
+            Self::OnChange => return None,
+        };
+        Some((line_of(key, object, urgency), delay))
+    }
 }
 
 impl Driver {
     pub(super) fn next_poll(&self) -> Next {
-        Next::After(self.fleet.settings.poll_interval)
+        Next::Poll(self.fleet.settings.poll_interval)
     }
 
-    pub(super) fn next_look(&self, status: &Status, verdict: &Verdict, situation: &Situation) -> Next {
-        let poll_interval = self.fleet.settings.poll_interval;
+    /// An operation is polled more slowly as it ages, and as more of its config and kind are open.
+    pub(super) fn watch_interval(&self, managed: &Managed) -> Duration {
+        let [open, ..] = self.fleet.agenda.members(&managed.config(), managed.key.kind);
+        let (longest, open) = (self.fleet.settings.poll_interval, u32::try_from(open).unwrap_or(u32::MAX));
+        by_age(waiting_for(&managed.status), longest).max(PER_OPEN_OPERATION * open).min(longest)
+    }
+
+    pub(super) fn next_look(
+        &self,
+        managed: &Managed,
+        verdict: &Verdict,
+        situation: &Situation,
+        freshness: Freshness,
+    ) -> Next {
+        let (status, poll_interval) = (&managed.status, self.fleet.settings.poll_interval);
         // Counting from the reading makes all who share a listing come back together for the next.
-        let poll = match &situation.observed {
-            Observed::Read(reading) => poll_interval.saturating_sub(clock::since(reading.began)),
-            Observed::Unknown(_) => poll_interval,
+        let (poll, could_read) = match &situation.observed {
+            Observed::Read(reading) => (poll_interval.saturating_sub(clock::since(reading.began)), true),
+            Observed::Unknown(_) => (poll_interval, false),
         };
-        let delay = match verdict {
+        let wait = match verdict {
             Verdict::Wait(problem) | Verdict::Stalled(problem)
                 if let Some(until) = problem.until.filter(|until| *until > situation.now) =>
             {
-                clock::until(until).min(poll)
+                Some(clock::until(until)).filter(|delay| *delay < poll)
             }
             Verdict::Wait(problem) if matches!(problem.reason, Reason::ReferenceNotReady | Reason::InUse) => {
-                by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval)
+                Some(by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval))
             }
-            Verdict::Wait(problem) if !matches!(problem.reason, Reason::Paused | Reason::DisruptionLimit) => {
+            Verdict::Wait(problem) if problem.reason != Reason::Paused && !problem.reason.is_a_budgets() => {
                 // A cloud that is slow to answer is busy, and asking it less often helps it finish.
-                let last_read_took = poll_interval.saturating_sub(poll);
-                by_age(waiting_for(status), poll_interval).max(last_read_took * 3).min(poll_interval)
+                let last_read_took =
+                    if freshness == Freshness::Live { poll_interval - poll } else { Duration::ZERO };
+                Some(self.watch_interval(managed).max(last_read_took * 3).min(poll_interval))
             }
-            _ => poll,
+            _ => None,
         };
         // The margin keeps a timer that fires a moment early from costing a pass.
-        Next::After(delay + Duration::from_millis(20))
+        let delay = wait.unwrap_or(poll) + Duration::from_millis(20);
+        match wait {
+            _ if status.record.operation.is_some() => Next::Watch(delay),
+            Some(_) if could_read => Next::After(delay),
+            _ => Next::Poll(delay),
+        }
     }
 }
 

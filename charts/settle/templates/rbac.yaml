@@ -11,6 +11,12 @@ metadata:
 rules:
   {{- include "settle.rulesForKinds" (dict "root" . "scope" "Namespaced" "verbs" $verbs) | trim | nindent 2 }}
   {{- include "settle.rulesForKinds" (dict "root" . "scope" "Namespaced" "verbs" "update" "suffix" "/status") | trim | nindent 2 }}
+  - apiGroups: [settle.dev]
+    verbs: [get, list, watch]
+    resources: [disruptionbudgets]
+  - apiGroups: [settle.dev]
+    verbs: [update]
+    resources: [disruptionbudgets/status]
   - apiGroups: [""]
     verbs: [get, list, watch, patch, create, update]
     resources: [secrets]

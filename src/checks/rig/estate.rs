@@ -59,6 +59,12 @@ pub fn apply(rig: &Rig) {
     members().for_each(|(name, entry)| entry.apply(rig, name));
 }
 
+/// Servers like the estate's, named web-0 and so on.
+pub fn apply_fleet(rig: &Rig, size: usize) {
+    let spec = json!({"flavorName": "small", "imageId": "6f971b3f-7b26-4161-a4a6-9081bbad9667", "network": [{"name": "private"}]});
+    (0..size).for_each(|number| rig.apply("openstack", "Instance", &format!("web-{number}"), spec.clone()));
+}
+
 pub fn apply_some(rig: &Rig, names: &[&str]) {
     names.iter().for_each(|name| entry_of(name).apply(rig, name));
 }

@@ -28,6 +28,7 @@ pub use process::POLL_INTERVAL;
 pub use store::{is_deleted, merge};
 pub use weather::Mishap;
 
+use crate::api::BUDGET;
 use crate::clock;
 use crate::gate::Reply;
 
@@ -149,8 +150,16 @@ impl Rig {
     }
 
     pub fn create(&self, cloud: &str, kind: &str, name: &str, spec: Value) {
+        self.create_in(&format!("{cloud}.settle.dev"), kind, name, spec);
+    }
+
+    pub fn create_budget(&self, name: &str, spec: Value) {
+        self.create_in(BUDGET.0, BUDGET.1, name, spec);
+    }
+
+    fn create_in(&self, group: &str, kind: &str, name: &str, spec: Value) {
         let (version, metadata) =
-            (format!("{cloud}.settle.dev/v1alpha1"), json!({"name": name, "namespace": NAMESPACE}));
+            (format!("{group}/v1alpha1"), json!({"name": name, "namespace": NAMESPACE}));
         self.lock()
             .store
             .create(json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}))

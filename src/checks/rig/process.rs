@@ -1,27 +1,23 @@
-//! One run of the operator: its real watches and drivers, under a scheduler that leaves nothing to chance.
-//!
-//! kube-runtime's own runs reconciles in the order of a randomly keyed map, so a seed would not replay.
+//! One run of the operator: its real watches, agenda and drivers.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures::{FutureExt, StreamExt};
+use futures::FutureExt;
 use jiff::SignedDuration;
-use tokio::sync::Notify;
 
 use super::network::Network;
 use super::{World, api_server};
 use crate::api::Key;
+use crate::budget::AccountLimits;
 use crate::fleet::{Fleet, Settings};
 use crate::gate::Rules;
 use crate::guard::Timing;
 use crate::operator::cluster::Clients;
-use crate::operator::controllers::{Subject, subjects};
-use crate::operator::watches::{self, Feed};
-use crate::reconcile::Next;
+use crate::operator::controllers::{Subjects, subjects};
+use crate::operator::watches;
 
 pub const POLL_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -69,14 +65,15 @@ pub fn start(world: &Arc<World>) -> Arc<Life> {
         scope: "default".to_owned(),
         holder: "here".to_owned(),
         take_over_from: Vec::new(),
-        max_disruptions: 10,
+        account_limits: AccountLimits { max_disruptions: 10, halt_after_failures: Some(3) },
         namespaces: Vec::new(),
     };
     let (client, subjects) = (api_server::client(world, &life), subjects(&[]));
     let clients = Clients { calls: client.clone(), watches: client.clone(), once: client };
-    let (fleet, feeds) = watches::start(&clients, settings, subjects.keys().copied());
-    let all_full = futures::future::join_all(feeds.iter().map(|feed| feed.full.clone()));
-    spawn(world, dispatch(world.clone(), fleet.clone(), feeds, life.clone()));
+    let (fleet, filled) = watches::start(&clients, settings, subjects.keys().copied());
+    let all_full = async move { filled.all_but(&[]).await }.boxed().shared();
+    let dispatching = dispatch(world.clone(), fleet.clone(), subjects, life.clone());
+    spawn(world, all_full.clone().then(|()| dispatching));
     let custodian = life.clone();
     spawn(world, async move {
         all_full.await;
@@ -99,41 +96,13 @@ fn spawn(world: &Arc<World>, task: impl Future<Output = ()> + Send + 'static) {
     });
 }
 
-async fn dispatch(world: Arc<World>, fleet: Arc<Fleet>, feeds: Vec<Feed>, life: Arc<Life>) {
-    futures::future::join_all(feeds.iter().map(|feed| feed.full.clone())).await;
-    let queues = futures::stream::select_all(feeds.into_iter().map(|feed| feed.queue));
-    let (mut batches, mut bells, subjects) = (queues.ready_chunks(100_000), BTreeMap::new(), subjects(&[]));
-    while let Some(batch) = batches.next().await {
-        for key in BTreeSet::from_iter(batch) {
-            let bell = bells.entry(key.clone()).or_insert_with(|| {
-                let bell = Arc::new(Notify::new());
-                let task = attend(
-                    fleet.clone(),
-                    subjects[&(key.group, key.kind)].clone(),
-                    bell.clone(),
-                    life.clone(),
-                );
-                spawn(&world, RECONCILING.scope(key, task));
-                bell
-            });
-            bell.notify_one();
-        }
-    }
-}
-
-async fn attend(fleet: Arc<Fleet>, subject: Subject, bell: Arc<Notify>, life: Arc<Life>) {
-    let (key, mut next) = (RECONCILING.get(), Next::OnChange);
+async fn dispatch(world: Arc<World>, fleet: Arc<Fleet>, subjects: Subjects, life: Arc<Life>) {
     loop {
-        match next {
-            Next::After(delay) => _ = tokio::time::timeout(delay, bell.notified()).await,
-            Next::OnChange => bell.notified().await,
-        }
+        let turn = fleet.agenda.next().await;
         if life.has_ended() {
             return;
         }
-        next = match fleet.cached(&key) {
-            Some(object) => subject.clone().reconcile((key.group, key.kind), object, fleet.clone()).await,
-            None => Next::OnChange,
-        };
+        let (key, subject) = (Key::clone(&turn.key), subjects[&turn.key.kind_id()].clone());
+        spawn(&world, RECONCILING.scope(key, subject.take_turn(fleet.clone(), turn)));
     }
 }

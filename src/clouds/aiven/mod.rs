@@ -10,7 +10,7 @@ mod service;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
 
@@ -21,7 +21,7 @@ pub use service::FlinkService;
 
 use crate::api::blank;
 use crate::gate::{self, Gate, Tls};
-use crate::guard::Problem;
+use crate::guard::{Problem, digest};
 use crate::kind::{Access, Cloud, token};
 use crate::memo::Memo;
 
@@ -54,6 +54,8 @@ impl Cloud for Aiven {
         let endpoint = gate::url::ending_in(gate::url::endpoint("spec.endpoint", given)?, &["v1"])?;
         let gate = Gate::new(Self::GROUP, access.rules, &Tls { ca: access.ca, ..Tls::default() })?;
         gate.conceal(token.clone());
+        // Aiven does not say whose a token is.
+        gate.share_pace(&digest([token.expose_secret()]), endpoint.as_str());
         Ok(Self { gate, endpoint, token, origin: access.origin(), token_check: Memo::default() })
     }
 

@@ -27,9 +27,6 @@ use crate::kind::{Access, Cloud, name_account};
 use crate::memo::Memo;
 use credentials::Profile;
 
-/// AWS allows an account 2 calls a second in each region. Its bursts of 5 are left for calls that bunch up on the way.
-const RATE: Rate = Rate { spacing: Duration::from_millis(510), burst: Duration::ZERO };
-
 #[serde_with::apply(Option => #[serde(default, deserialize_with = "blank::as_none")])]
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -61,11 +58,14 @@ pub struct Aws {
     session: Memo<Result<Credentials, Problem>>,
     account: Memo<Result<String, Problem>>,
     tags: tags::Recent,
+    batches: workspace::batch::Batches,
 }
 
 impl Cloud for Aws {
     const GROUP: &'static str = "aws.settle.dev";
     const HAS_INJECTED_IDENTITY: bool = true;
+    /// AWS allows an account 2 calls a second in each region. Its bursts of 5 are left for calls that bunch up on the way.
+    const RATE: Rate = Rate { calls_per_minute: 117, burst: 1 };
 
     type Settings = Settings;
 
@@ -98,17 +98,15 @@ impl Cloud for Aws {
                 "no region is known; set the config's spec.region, such as eu-west-1",
             )
         })?;
-        let (session, account, tags) = Default::default();
-        Ok(Self { gate: Arc::new(gate), region, settings, keys, origin, session, account, tags })
+        let (session, account, tags, batches) = Default::default();
+        Ok(Self { gate: Arc::new(gate), region, settings, keys, origin, session, account, tags, batches })
     }
 
     async fn account(&self) -> Result<String, Problem> {
         let name = async {
             let name =
                 format!("{} in region {}", name_account(|| self.ask_for_account()).await?, self.region);
-            // With the endpoints in it, nobody can slow an account by claiming its number.
-            let Settings { endpoint, sts_endpoint, .. } = &self.settings;
-            self.gate.share_pace(&format!("{name} {endpoint:?} {sts_endpoint:?}"), RATE);
+            self.gate.share_pace(&name, (&self.settings.endpoint, &self.settings.sts_endpoint));
             Ok(name)
         };
         self.account.get_ok(Duration::from_secs(300), name).await

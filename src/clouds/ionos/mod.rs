@@ -27,7 +27,7 @@ pub use postgres::{PostgresCluster, PostgresDatabase, PostgresUser};
 
 use crate::api::blank;
 use crate::gate::{Gate, Tls};
-use crate::guard::Problem;
+use crate::guard::{Problem, UNNAMED_ACCOUNT};
 use crate::kind::{Access, Cloud, name_account};
 use crate::memo::Memo;
 use credentials::Credentials;
@@ -99,7 +99,12 @@ impl Cloud for Ionos {
     }
 
     async fn account(&self) -> Result<String, Problem> {
-        self.contract.get_ok(Duration::from_secs(300), name_account(|| self.ask_for_contract())).await
+        let name =
+            self.contract.get_ok(Duration::from_secs(300), name_account(|| self.ask_for_contract())).await?;
+        if !name.starts_with(UNNAMED_ACCOUNT) {
+            self.gate.share_pace(&name, self.endpoints.cloud.as_str());
+        }
+        Ok(name)
     }
 
     fn gate(&self) -> &Gate {

@@ -1,9 +1,13 @@
 //! Authenticated calls to OpenStack's services: microversions, paging, and the one resend after a 401.
 
+use std::collections::BTreeMap;
+
 use reqwest::{Method, StatusCode};
 use secrecy::ExposeSecret;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::endpoints::{Service, newest_microversion, version_document_url};
 use super::keystone::Session;
@@ -121,12 +125,12 @@ impl OpenStack {
         reply: &Reply,
         name: &str,
     ) -> Result<T, Problem> {
-        let mut body = self.body(request, reply)?;
+        let mut body: Value = self.body(request, reply)?;
         let member = body.get_mut(name).map(Value::take).unwrap_or_default();
         T::deserialize(member).map_err(|error| self.gate.unreadable(&request.service_name(), &error))
     }
 
-    fn body(&self, request: &Request, reply: &Reply) -> Result<Value, Problem> {
+    fn body<'r, T: Deserialize<'r>>(&self, request: &Request, reply: &'r Reply) -> Result<T, Problem> {
         if !reply.status.is_success() {
             return Err(reply::failed_read(&self.gate, &request.service_name(), reply));
         }
@@ -177,20 +181,31 @@ impl OpenStack {
         name: &str,
         read: impl Fn(Value) -> Result<Option<T>, serde_json::Error>,
     ) -> Result<Vec<T>, Problem> {
+        self.list_unparsed(request, name, |item| read(serde_json::from_str(item)?)).await
+    }
+
+    /// The same with each item as JSON text. A page as one `Value` would take ten times its size.
+    pub(super) async fn list_unparsed<T>(
+        &self,
+        request: Request,
+        name: &str,
+        read: impl Fn(&str) -> Result<Option<T>, serde_json::Error>,
+    ) -> Result<Vec<T>, Problem> {
         let (service, first) = (request.service_name(), request.query("limit", PAGE_SIZE));
         let (mut items, mut paging, mut page) = (Vec::new(), Paging::default(), first.clone());
         let list = format!("{service}'s list of {name}");
         loop {
-            let mut body = self.body(&page, &self.ask(&page).await?)?;
+            let reply = self.ask(&page).await?;
+            let body: BTreeMap<String, &RawValue> = self.body(&page, &reply)?;
             let unreadable = |error| self.gate.unreadable(&service, &error);
-            let listed: Vec<Value> =
-                serde_json::from_value(body.get_mut(name).map(Value::take).unwrap_or_default())
-                    .map_err(unreadable)?;
+            let member = |name: &str| body.get(name).map_or("null", |member| member.get());
+            let listed: Vec<&RawValue> = serde_json::from_str(member(name)).map_err(unreadable)?;
             let count = listed.len();
             for item in listed {
-                items.extend(read(item).map_err(unreadable)?);
+                items.extend(read(item.get()).map_err(unreadable)?);
             }
-            let Some(next) = next_link(&body, name) else { return Ok(items) };
+            let links = serde_json::from_str(member(&format!("{name}_links"))).map_err(unreadable)?;
+            let Some(next) = next_link(&links) else { return Ok(items) };
             // Only the marker is taken from the link, so the token goes to no host that the link may name.
             let marker = marker_of(next).ok_or_else(|| {
                 Problem::new(Reason::CloudUnavailable, format!("{list} links to a next page with no marker"))
@@ -218,8 +233,8 @@ impl OpenStack {
     }
 }
 
-fn next_link<'a>(body: &'a Value, name: &str) -> Option<&'a Value> {
-    body.get(format!("{name}_links"))?.as_array()?.iter().find(|link| link["rel"] == "next")
+fn next_link(links: &Value) -> Option<&Value> {
+    links.as_array()?.iter().find(|link| link["rel"] == "next")
 }
 
 fn marker_of(link: &Value) -> Option<String> {

@@ -70,6 +70,10 @@ impl Keystone {
         Self { credentials, source, state: Mutex::default() }
     }
 
+    pub fn origin(&self) -> &str {
+        self.credentials.auth_url.authority()
+    }
+
     pub async fn session(&self, gate: &Gate) -> Result<Arc<Session>, Problem> {
         let mut state = self.state.lock().await;
         if let Some(session) = state.session.as_ref().filter(|session| Instant::now() < session.renew_at) {

@@ -69,7 +69,9 @@ impl Cloud for OpenStack {
 
     async fn account(&self) -> Result<String, Problem> {
         let session = self.keystone.session(&self.gate).await?;
-        Ok(format!("project {} in region {}", session.project_id, session.endpoints.region))
+        let name = format!("project {} in region {}", session.project_id, session.endpoints.region);
+        self.gate.share_pace(&name, self.keystone.origin());
+        Ok(name)
     }
 
     fn gate(&self) -> &Gate {

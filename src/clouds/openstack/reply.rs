@@ -1,7 +1,7 @@
 //! What OpenStack's replies mean: their bodies, and which errors may be tried again (G5).
 
 use reqwest::StatusCode;
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::gate::{self, Gate, Reply};
@@ -20,7 +20,7 @@ pub fn describe(gate: &Gate, service: &str, reply: &Reply, conceal: Option<&str>
     format!("{service} answered {}: {}", reply.status.as_u16(), gate.quote(&text).trim_end_matches('.'))
 }
 
-pub fn parse<T: DeserializeOwned>(gate: &Gate, service: &str, reply: &Reply) -> Result<T, Problem> {
+pub fn parse<'r, T: Deserialize<'r>>(gate: &Gate, service: &str, reply: &'r Reply) -> Result<T, Problem> {
     serde_json::from_slice(&reply.body).map_err(|error| gate.unreadable(service, &error))
 }
 

@@ -141,14 +141,19 @@ async fn an_instance_is_synced_replaced_and_pruned(stage: &mut Stage) {
 #[tokio::test]
 async fn every_kind_has_the_current_scripts() {
     let script = |name: &str| Value::from(read_file(&format!("config/argocd/lua/{name}.lua")));
-    let definitions =
-        ["pause", "resume", "retry", "approve"].map(|name| json!({"name": name, "action.lua": script(name)}));
-    let actions = json!({"discovery.lua": script("discovery"), "definitions": definitions});
+    let actions = |discovery, names: &[&str]| {
+        let definitions = names.iter().map(|name| json!({"name": name, "action.lua": script(name)}));
+        json!({"discovery.lua": script(discovery), "definitions": Vec::from_iter(definitions)})
+    };
     let stale = "config/argocd/argocd-cm.yaml is stale; run `make generate`";
     for crd in documents(&run(&binary(), &["crds"]).await) {
         let kind = format!("{}_{}", text(&crd["spec"]["group"]), text(&crd["spec"]["names"]["kind"]));
         let setting = |topic| &lua::SETTINGS[format!("resource.customizations.{topic}.{kind}")];
         assert!(*setting("health") == script("health"), "{stale}");
+        let actions = match kind.ends_with("DisruptionBudget") {
+            true => actions("budget-discovery", &["retry"]),
+            false => actions("discovery", &["pause", "resume", "retry", "approve"]),
+        };
         let has_actions = setting("actions").as_str().is_some_and(|yaml| documents(yaml)[0] == actions);
         assert!(has_actions != kind.ends_with("ProviderConfig"), "{stale}");
     }

@@ -140,6 +140,26 @@ spec:
                       requirements are ANDed.
                     type: object
                 type: object
+              rateLimit:
+                description: >-
+                  How fast settle may call the account. Configs that lead to the same account
+                  draw on one allowance.
+                properties:
+                  burst:
+                    description: >-
+                      How many calls may go at once after a quiet time. The default is a second's
+                      worth, and for AWS 1.
+                    format: int64
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
+                  callsPerMinute:
+                    description: The default is 3000, and for AWS 117.
+                    format: int64
+                    maximum: 6000000
+                    minimum: 6
+                    type: integer
+                type: object
             required:
             - credentials
             type: object

@@ -382,6 +382,36 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              disruption:
+                description: The last disruptive or destructive operation, as budgets count it.
+                properties:
+                  endedAt:
+                    format: date-time
+                    type: string
+                  failureStands:
+                    description: "It failed, and that counts towards a halt: nobody has retried it or asked for something else."
+                    type: boolean
+                  outcome:
+                    enum:
+                    - Done
+                    - Failed
+                    - Lost
+                    - Refused
+                    - Reverted
+                    - Cancelled
+                    type: string
+                  stamps:
+                    additionalProperties:
+                      type: string
+                    description: While a failure stands, a hash of the value that each field was to get.
+                    type: object
+                  unusable:
+                    description: The resource has not been usable since, so it still counts as disrupted.
+                    type: boolean
+                required:
+                - endedAt
+                - outcome
+                type: object
               drift:
                 description: The fields in which the resource differs from the spec.
                 items:

@@ -1,5 +1,6 @@
 //! Workspace: one user's desktop in a directory.
 
+pub(super) mod batch;
 mod calls;
 mod properties;
 mod spec;

@@ -64,19 +64,7 @@ pub async fn in_directory(
 }
 
 pub async fn one(cloud: &Aws, id: &str) -> Result<Option<Seen>, Problem> {
-    let page = async |client: Client, token| {
-        let reply = client
-            .describe_workspaces()
-            .workspace_ids(id)
-            .set_next_token(token)
-            .send()
-            .await
-            .map_err(cloud.refusal())?;
-        Ok((reply.workspaces, reply.next_token))
-    };
-    // AWS refuses to look for an id that cannot exist.
-    let found = if id.starts_with("ws-") { cloud.pages(page).await? } else { Vec::new() };
-    let Some(workspace) = found.into_iter().find(|workspace| id_of(workspace) == id) else {
+    let Some(workspace) = super::batch::describe(cloud, id).await? else {
         cloud.tags.forget(id);
         return Ok(None);
     };

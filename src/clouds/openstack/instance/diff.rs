@@ -214,7 +214,7 @@ impl<'a> Diff<'a> {
         if spec.zone().is_some_and(|zone| !server.zone.is_empty() && zone != server.zone) {
             self.add("availabilityZone", Value::text(&server.zone), fix.clone());
         }
-        match (spec.config_drive, server.has_config_drive()) {
+        match (spec.config_drive, server.config_drive) {
             (Some(true), false) => self.add("configDrive", Value::text("false"), fix.clone()),
             // A cloud may force one on every server, so having one is no drift. Turning it off is still an edit.
             (Some(false), true) if self.applied.contains(&"configDrive") => {

@@ -181,7 +181,7 @@ mod tests {
     #[test]
     fn a_rebuild_is_never_taken_for_lost_where_the_log_is_hidden() {
         let mut server = seen("ACTIVE", None, "old", &[]);
-        server.server.image = serde_json::json!({"id": "same"});
+        server.server.image = Some("same".into());
         let rebuild = Change::Rebuild { image: "same".into(), after: None };
         assert_eq!(grade(&rebuild, Some("req-1"), &server), Grade::Done);
         assert!(matches!(grade(&rebuild, None, &server), Grade::Failed(_)));

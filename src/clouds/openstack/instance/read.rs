@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use reqwest::StatusCode;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::OWNER_KEY;
@@ -42,15 +41,15 @@ pub async fn one(cloud: &OpenStack, id: &str) -> Result<Option<Seen>, Problem> {
 }
 
 pub async fn all(cloud: &OpenStack) -> Result<Vec<Seen>, Problem> {
-    let servers = cloud.list(Nova.get(&["servers", "detail"]), "servers", read_listed).await?;
+    let of_the_project = ports().query("project_id", &cloud.session().await?.project_id);
+    // A port that is missed here makes its server look drifted, and a live read then clears that up.
+    let (servers, ports) = futures::try_join!(
+        cloud.list_unparsed(Nova.get(&["servers", "detail"]), "servers", read_listed),
+        cloud.list_unparsed(of_the_project, "ports", |port| Ok(serde_json::from_str::<Port>(port).ok())),
+    )?;
     let mut ports_by_server: HashMap<String, Vec<Port>> = HashMap::new();
-    if !servers.is_empty() {
-        let request = ports().query("project_id", &cloud.session().await?.project_id);
-        // A port that is missed here makes its server look drifted, and a live read then clears that up.
-        for port in cloud.list(request, "ports", |port| Ok(serde_json::from_value::<Port>(port).ok())).await?
-        {
-            ports_by_server.entry(port.device_id.clone()).or_default().push(port);
-        }
+    for port in ports {
+        ports_by_server.entry(port.device_id.clone()).or_insert_with(|| Vec::with_capacity(1)).push(port);
     }
     let mut all = Vec::with_capacity(servers.len());
     for server in servers {
@@ -62,11 +61,12 @@ pub async fn all(cloud: &OpenStack) -> Result<Vec<Seen>, Problem> {
 }
 
 /// An entry that cannot be read harms no other. Its mark is kept, or its own object would make a twin.
-fn read_listed(entry: Value) -> Result<Option<Server>, serde_json::Error> {
-    let error = match Server::deserialize(&entry) {
+fn read_listed(entry: &str) -> Result<Option<Server>, serde_json::Error> {
+    let error = match serde_json::from_str(entry) {
         Ok(server) => return Ok(Some(server)),
         Err(error) => error,
     };
+    let entry: Value = serde_json::from_str(entry)?;
     let mark = entry["metadata"][OWNER_KEY].as_str().map(|mark| (OWNER_KEY.to_owned(), mark.to_owned()));
     match entry["id"].as_str() {
         Some(id) => Ok(Some(Server {

@@ -24,6 +24,17 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(field: D
     Option::deserialize(field).map(Option::unwrap_or_default)
 }
 
+/// Nova writes `{id}`, or `""` for a server that boots from a volume.
+fn image_id<'de, D: Deserializer<'de>>(field: D) -> Result<Option<String>, D::Error> {
+    Ok(Value::deserialize(field)?["id"].as_str().map(str::to_owned))
+}
+
+/// Nova writes `"True"` or `""`.
+fn is_true<'de, D: Deserializer<'de>>(field: D) -> Result<bool, D::Error> {
+    let value = Value::deserialize(field)?;
+    Ok(value == true || value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true")))
+}
+
 #[serde_with::apply(_ => #[serde(default, deserialize_with = "or_default")])]
 #[derive(Debug, Default, Deserialize)]
 pub struct Server {
@@ -39,11 +50,13 @@ pub struct Server {
     pub task_state: Option<String>,
     pub name: String,
     pub description: Option<String>,
-    /// `{id}`, or `""` for a server that boots from a volume.
-    pub image: Value,
+    #[serde_with(skip_apply)]
+    #[serde(default, deserialize_with = "image_id")]
+    pub image: Option<String>,
     pub key_name: Option<String>,
-    /// `"True"` or `""`.
-    pub config_drive: Value,
+    #[serde_with(skip_apply)]
+    #[serde(default, deserialize_with = "is_true")]
+    pub config_drive: bool,
     #[serde(rename = "OS-EXT-AZ:availability_zone")]
     pub zone: String,
     #[serde(rename = "OS-SRV-USG:launched_at")]
@@ -132,12 +145,7 @@ impl Action {
 
 impl Server {
     pub fn image_id(&self) -> Option<&str> {
-        self.image.get("id")?.as_str()
-    }
-
-    pub fn has_config_drive(&self) -> bool {
-        self.config_drive == true
-            || self.config_drive.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true"))
+        self.image.as_deref()
     }
 
     /// Whether no task is running and the status is one of these. The status alone hides many tasks.

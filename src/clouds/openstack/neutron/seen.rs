@@ -58,6 +58,7 @@ impl Collection {
 }
 
 /// Which attributes there are depends on the cloud's extensions, so they stay JSON.
+#[derive(Clone)]
 pub struct Seen {
     pub id: String,
     pub mark: Option<Mark>,

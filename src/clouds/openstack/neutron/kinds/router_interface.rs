@@ -1,5 +1,7 @@
 //! RouterInterface: a router's port on a subnet. Its id is the port's.
 
+use std::sync::Arc;
+
 use reqwest::Method;
 
 use super::super::change::{self, Change, SharedList, next_hop};
@@ -122,6 +124,8 @@ impl Kind for RouterInterface {
         )
     };
 
+    const LISTS_ALL_PLACES: bool = true;
+
     type Cloud = OpenStack;
     type Spec = RouterInterfaceSpec;
     type Observation = RouterInterfaceObservation;
@@ -155,9 +159,22 @@ impl Kind for RouterInterface {
         Ok(PORTS.read(at.cloud, id).await?.and_then(|port| at.place.interface(port)))
     }
 
+    /// Which interface a port is depends on the ends, so `within` completes these.
     async fn list(at: &At<'_, Self>) -> Result<Vec<Interface>, Problem> {
+        let session = at.cloud.session().await?;
+        let owners = occupants::ROUTER_INTERFACES.map(|owner| ("device_owner", owner));
+        let filters = [&[("project_id", &*session.project_id)][..], &owners].concat();
+        let ports = PORTS.having(at.cloud, &filters).await?.into_iter();
+        Ok(ports.map(|port| Interface { port, key: String::new(), port_is_its_own: false }).collect())
+    }
+
+    fn within(ends: &Ends, listed: Arc<Interface>) -> Option<Arc<Interface>> {
+        ends.interface(listed.port.clone()).map(Arc::new)
+    }
+
+    async fn find(at: &At<'_, Self>, key: &str) -> Result<Vec<Interface>, Problem> {
         let ports = PORTS.having(at.cloud, &[("device_id", &at.place.router_id)]).await?;
-        Ok(ports.into_iter().filter_map(|port| at.place.interface(port)).collect())
+        Ok(ports.into_iter().filter_map(|port| at.place.interface(port)).filter(|it| it.key == key).collect())
     }
 
     /// The call that makes it takes no description, so it is known by its ends until it has been marked.

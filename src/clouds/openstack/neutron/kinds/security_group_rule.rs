@@ -1,5 +1,7 @@
 //! SecurityGroupRule. Neutron cannot change a rule, so an edit adds the new one and then removes the old.
 
+use std::sync::Arc;
+
 use reqwest::Method;
 
 use super::super::CHANGE;
@@ -88,6 +90,8 @@ impl Kind for SecurityGroupRule {
         )
     };
 
+    const LISTS_ALL_PLACES: bool = true;
+
     type Cloud = OpenStack;
     type Spec = RuleSpec;
     type Observation = RuleObservation;
@@ -119,7 +123,16 @@ impl Kind for SecurityGroupRule {
     }
 
     async fn list(at: &At<'_, Self>) -> Result<Vec<Seen>, Problem> {
-        RULES.having(at.cloud, &[("security_group_id", &at.place.security_group_id)]).await
+        RULES.having(at.cloud, &[("project_id", &at.cloud.session().await?.project_id)]).await
+    }
+
+    fn within(group: &InGroup, rule: Arc<Seen>) -> Option<Arc<Seen>> {
+        (rule.text("security_group_id") == group.security_group_id).then_some(rule)
+    }
+
+    async fn find(at: &At<'_, Self>, key: &str) -> Result<Vec<Seen>, Problem> {
+        let rules = RULES.having(at.cloud, &[("security_group_id", &at.place.security_group_id)]).await?;
+        Ok(rules.into_iter().filter(|rule| traffic(&rule.attributes) == key).collect())
     }
 
     fn summary(seen: &Seen) -> Summary {

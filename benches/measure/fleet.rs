@@ -1,0 +1,152 @@
+//! One fleet's life on a real API server and the simulated Nova: creating, restarting, resting and editing.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tokio::time::sleep;
+
+use crate::cloud::Cloud;
+use crate::cluster::{Cluster, INSTANCES, for_each, instance, name};
+use crate::operator::Operator;
+use crate::simulator::Simulator;
+use crate::{body_of, record, record_median, seconds_of, until};
+
+const POLL_INTERVAL: Duration = Duration::from_secs(60);
+const POLLS_AT_REST: u32 = 2;
+const ROUNDS: usize = 5;
+const EDITS: usize = 31;
+
+struct Fleet {
+    size: usize,
+    cluster: Cluster,
+    simulator: Simulator,
+}
+
+pub async fn measure(size: usize) {
+    let fleet = Fleet { size, cluster: Cluster::connect(), simulator: Simulator::start().await };
+    // The usual limit would be all that the time shows.
+    fleet.cluster.configure(&fleet.simulator.clouds_yaml, json!({"callsPerMinute": 6_000_000})).await;
+    fleet.create().await;
+    if size > 1 {
+        fleet.restart().await;
+        fleet.rest().await;
+    }
+    fleet.edit().await;
+}
+
+impl Fleet {
+    fn record(&self, name: &str, value: f64) {
+        record(&format!("{}.{name}", self.size), value);
+    }
+
+    fn record_median(&self, name: &str, samples: Vec<f64>) {
+        record_median(&format!("{}.{name}", self.size), samples);
+    }
+
+    async fn create(&self) {
+        let (operator, began) = (Operator::start(POLL_INTERVAL), Instant::now());
+        until("the login", 20, async || !self.simulator.calls_since(began).is_empty()).await;
+        let apply =
+            async |number| drop(body_of(self.cluster.post(INSTANCES, &instance(&name(number)))).await);
+        let create = async {
+            for_each(self.size, apply).await;
+            operator.until_ready(self.size).await;
+        };
+        self.record("create.seconds", seconds_of(create).await);
+        let (calls, each) = (self.simulator.calls_since(began), self.size as f64);
+        assert_eq!(calls.iter().filter(|call| call.writes).count(), self.size);
+        self.record("create.writes_each", self.cluster.writes().await.0 / each);
+        self.record("create.calls_each", calls.len() as f64 / each);
+        self.record("create.pages", calls.iter().filter(|call| call.lists).count() as f64);
+        self.record("create.cpu_seconds", operator.cpu_seconds());
+        self.record("create.peak_mebibytes", operator.peak_mebibytes());
+        // The last Events are still on their way.
+        sleep(Duration::from_secs(3)).await;
+        operator.stop().await;
+    }
+
+    async fn writes_since(&self, (time, in_kubernetes): (Instant, f64)) -> f64 {
+        let in_the_cloud = self.simulator.calls_since(time).iter().filter(|call| call.writes).count();
+        self.cluster.writes().await.1 - in_kubernetes + in_the_cloud as f64
+    }
+
+    async fn mark(&self) -> (Instant, f64) {
+        let writes = self.cluster.writes().await.1;
+        (Instant::now(), writes)
+    }
+
+    async fn started(&self, poll_interval: Duration) -> Operator {
+        let operator = Operator::start(poll_interval);
+        operator.until_passes(self.size).await;
+        operator
+    }
+
+    async fn restart(&self) {
+        let (cloud, mark) = (Cloud::log_in(&self.simulator.clouds_yaml).await, self.mark().await);
+        let (mut floor, mut settle) = (Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            floor.push(seconds_of(self.cluster.list()).await + seconds_of(cloud.list()).await);
+            settle.push(seconds_of(async { self.started(POLL_INTERVAL).await.stop().await }).await);
+        }
+        self.record_median("restart.floor.seconds", floor);
+        self.record_median("restart.seconds", settle);
+        self.record("restart.writes", self.writes_since(mark).await);
+    }
+
+    async fn rest(&self) {
+        let operator = self.started(POLL_INTERVAL).await;
+        let (mark, cpu_seconds) = (self.mark().await, operator.cpu_seconds());
+        sleep(POLL_INTERVAL * POLLS_AT_REST).await;
+        operator.until_passes(self.size * (1 + POLLS_AT_REST as usize)).await;
+        let busy = (operator.cpu_seconds() - cpu_seconds) / mark.0.elapsed().as_secs_f64();
+        self.record("rest.percent_of_a_core", 100. * busy);
+        self.record("rest.peak_mebibytes", operator.peak_mebibytes());
+        let calls = self.simulator.calls_since(mark.0);
+        let pages = calls.iter().filter(|call| call.lists).count();
+        self.record("rest.pages_per_poll", pages as f64 / f64::from(POLLS_AT_REST));
+        self.record("rest.other_calls", (calls.len() - pages) as f64);
+        self.record("rest.writes", self.writes_since(mark).await);
+        operator.stop().await;
+    }
+
+    async fn edit(&self) {
+        let operator = self.started(Duration::from_secs(3600)).await;
+        let mut samples = Vec::new();
+        for number in 0..EDITS {
+            samples.push(self.milliseconds_to_the_call(number).await);
+            self.cluster.until_ready(&name(number % self.size)).await;
+            sleep(Duration::from_millis(100)).await;
+        }
+        self.record_median("edit.milliseconds", samples);
+        operator.stop().await;
+        if self.size >= 1000 {
+            self.edit_during_polls().await;
+        }
+    }
+
+    /// From a poll's first page until its last pass, one edit follows the other.
+    async fn edit_during_polls(&self) {
+        let (operator, mut samples) = (self.started(Duration::from_secs(8)).await, Vec::new());
+        for _ in 0..ROUNDS {
+            let (quiet, passes) = (Instant::now(), operator.passes().await);
+            until("a poll", 1, async || self.simulator.calls_since(quiet).iter().any(|call| call.lists))
+                .await;
+            until("its end", 20, async || {
+                samples.push(self.milliseconds_to_the_call(EDITS + samples.len()).await);
+                operator.passes().await >= passes + self.size
+            })
+            .await;
+            sleep(Duration::from_secs(2)).await;
+        }
+        self.record_median("edit_in_a_poll.milliseconds", samples);
+        operator.stop().await;
+    }
+
+    async fn milliseconds_to_the_call(&self, number: usize) -> f64 {
+        let began = Instant::now();
+        self.cluster.edit(&name(number % self.size), json!({"metadata": {"edit": number.to_string()}})).await;
+        let write = || self.simulator.calls_since(began).into_iter().find(|call| call.writes);
+        until("the call", 5, async || write().is_some()).await;
+        (write().unwrap().arrived - began).as_secs_f64() * 1000.
+    }
+}

@@ -1,0 +1,75 @@
+//! The results beside their targets, as a Markdown table and a chart.
+
+use crate::chart::{self, Group};
+use crate::{Results, output};
+
+/// What is measured, its unit, the result, what it is divided by, and the most that it may be.
+type Row = (&'static str, &'static str, &'static str, Option<&'static str>, f64);
+
+#[rustfmt::skip]
+const TARGETS: &[Row] = &[
+    ("Check 100 servers: calls", "", "check.settle.calls", None, 3.),
+    ("Check 100 servers: time, to the floor's", " s", "check.settle.seconds", Some("check.floor.seconds"), 1.3),
+    ("Flavor edit to Ready: calls", "", "resize.settle.calls", None, 18.),
+    ("Flavor edit to Ready: time, to the floor's", " s", "resize.settle.seconds", Some("resize.floor.seconds"), 1.3),
+    ("10,000 at rest: peak RSS", " MiB", "10000.rest.peak_mebibytes", None, 100.),
+    ("10,000 at rest: share of a core", "%", "10000.rest.percent_of_a_core", None, 2.),
+    ("10,000 at rest: writes", "", "10000.rest.writes", None, 0.),
+    ("10,000 at rest: calls besides the pages", "", "10000.rest.other_calls", None, 0.),
+    ("Restart with 10,000: writes", "", "10000.restart.writes", None, 0.),
+    ("Restart with 10,000: time, to listing both APIs", " s", "10000.restart.seconds", Some("10000.restart.floor.seconds"), 3.),
+    ("Create 10,000: Kubernetes writes each", "", "10000.create.writes_each", None, 4.),
+    ("Create 10,000: time, to a bare client's", " s", "10000.create.seconds", Some("10000.create.floor.seconds"), 1.5),
+    ("10,000 to 1,000: time to create", " s", "10000.create.seconds", Some("1000.create.seconds"), 12.),
+    ("10,000 to 1,000: time to restart", " s", "10000.restart.seconds", Some("1000.restart.seconds"), 12.),
+    ("10,000 to 1,000: peak RSS at rest", " MiB", "10000.rest.peak_mebibytes", Some("1000.rest.peak_mebibytes"), 12.),
+    ("One edit among 10,000, to one among 1", " ms", "10000.edit.milliseconds", Some("1.edit.milliseconds"), 3.),
+    ("The same during a poll", " ms", "10000.edit_in_a_poll.milliseconds", Some("1.edit.milliseconds"), 3.),
+];
+
+/// A title, and by client the result in seconds.
+#[rustfmt::skip]
+const CHARTED: &[(&str, &[(&str, &str)])] = &[
+    ("Check 100 servers, real OpenStack",
+        &[("bare client", "check.floor.seconds"), ("settle", "check.settle.seconds"), ("peer", "check.peer.seconds")]),
+    ("Resize one server, real OpenStack",
+        &[("bare client", "resize.floor.seconds"), ("settle", "resize.settle.seconds"), ("peer", "resize.peer.seconds")]),
+    ("Restart with 10,000, simulated Nova",
+        &[("bare client", "10000.restart.floor.seconds"), ("settle", "10000.restart.seconds")]),
+    ("Create 10,000, simulated Nova",
+        &[("bare client", "10000.create.floor.seconds"), ("settle", "10000.create.seconds")]),
+];
+
+/// Three significant digits.
+pub fn short(value: f64) -> String {
+    let decimals = [100., 10.].iter().filter(|limit| value < **limit).count();
+    format!("{value:.*}", if value.fract() == 0. { 0 } else { decimals })
+}
+
+/// A part that was not run has no rows.
+pub fn print(results: &Results) {
+    println!("\n| Work | settle | Target | |\n|---|---|---|---|");
+    for row in TARGETS.iter().filter_map(|row| line(results, row)) {
+        println!("{row}");
+    }
+    let group = |(title, bars): &(&'static str, &[(&'static str, &str)])| {
+        let bars = bars.iter().map(|(client, name)| Some((*client, *results.get(*name)?)));
+        Some(Group { title, bars: bars.collect::<Option<_>>()? })
+    };
+    let path = output("performance.svg");
+    std::fs::write(&path, chart::draw(&Vec::from_iter(CHARTED.iter().filter_map(group)))).unwrap();
+    println!("\nThe chart is {}, and every figure is in results.json beside it.", path.display());
+}
+
+fn line(results: &Results, (work, unit, name, base, most): &Row) -> Option<String> {
+    let value = *results.get(*name)?;
+    let (shown, judged, target) = match base {
+        None => (format!("{}{unit}", short(value)), value, format!("{most}{unit}")),
+        Some(base) => {
+            let base = *results.get(*base)?;
+            let shown = format!("{}× ({} to {}{unit})", short(value / base), short(value), short(base));
+            (shown, value / base, format!("{most}×"))
+        }
+    };
+    Some(format!("| {work} | {shown} | {target} | {} |", if judged <= *most { "met" } else { "**missed**" }))
+}

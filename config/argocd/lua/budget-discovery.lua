@@ -1,0 +1,1 @@
+return {retry = {disabled = ((obj.status or {}).failed or 0) == 0}}

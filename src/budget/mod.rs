@@ -1,0 +1,117 @@
+//! Whether a disruptive step may start, and how a rollout stands. Like the guard, this is pure.
+//!
+//! `docs/budgets.md` has the rules. `fleet/slots.rs` feeds them, and wakes those who wait.
+
+mod admission;
+mod aftermath;
+mod tally;
+mod window;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::core::{Selector, SelectorExt};
+
+pub use admission::{AccountLimits, Member, Rollouts};
+pub use aftermath::aftermath;
+pub use tally::tally;
+use window::Opening;
+
+use crate::api::{BudgetSpec, BudgetStatus, Key, KindId, Object, Part, parse};
+use crate::guard::{Problem, Reason};
+
+pub type Labels = BTreeMap<String, String>;
+
+/// How many objects of each kind a selector matches.
+pub type Sizes = BTreeMap<KindId, usize>;
+
+/// A DisruptionBudget at one moment.
+pub struct Budget {
+    key: Key,
+    selector: Selector,
+    /// A budget that cannot be read holds all that it may have meant.
+    fault: Option<Problem>,
+    next_window: Option<Opening>,
+    most: Option<usize>,
+    /// A percentage holds for each kind too, or a fleet's ports and rules would count towards rebooting its servers.
+    most_by_kind: Sizes,
+    halt_after: Option<usize>,
+    retried_at: Option<Timestamp>,
+}
+
+impl Budget {
+    pub fn read(key: Key, object: &Object, now: Timestamp, sizes: impl FnOnce(&Selector) -> Sizes) -> Self {
+        let mut budget = Self {
+            key,
+            selector: Selector::default(),
+            fault: None,
+            next_window: None,
+            most: None,
+            most_by_kind: Sizes::new(),
+            halt_after: None,
+            retried_at: parse::<BudgetStatus>(&object.status).ok().and_then(|status| status.retried_at),
+        };
+        if let Err(cause) = parse(&object.spec).and_then(|spec| budget.fill_in(spec, now, sizes)) {
+            let message = format!("{} holds every step until it is corrected: spec.{cause}", budget.key);
+            budget.fault = Some(Problem::new(Reason::InvalidBudget, message));
+        }
+        budget
+    }
+
+    fn fill_in(
+        &mut self,
+        spec: BudgetSpec,
+        now: Timestamp,
+        sizes: impl FnOnce(&Selector) -> Sizes,
+    ) -> Result<(), String> {
+        let selector = Selector::try_from(spec.selector.unwrap_or_default());
+        self.selector = selector.map_err(|cause| format!("selector: {cause}"))?;
+        self.halt_after = spec.halt_after_failures.map(|count| count.max(1) as usize);
+        self.next_window = window::next_opening(&spec.windows, now)?;
+        let text = match spec.max_concurrent {
+            None => return Ok(()),
+            Some(IntOrString::Int(count)) => count.to_string(),
+            Some(IntOrString::String(text)) => text,
+        };
+        let number = text.trim_end_matches('%').parse::<usize>();
+        let number =
+            number.map_err(|_| "maxConcurrent: write a whole number, or a percentage such as 10%")?;
+        self.most = Some(number);
+        if text.ends_with('%') {
+            // Rounded down, but a small fleet still gets somewhere.
+            let share = |size: usize| (size.saturating_mul(number) / 100).max(number.min(1));
+            let sizes = sizes(&self.selector);
+            self.most = Some(share(sizes.values().sum()));
+            self.most_by_kind = sizes.into_iter().map(|(kind, size)| (kind, share(size))).collect();
+        }
+        Ok(())
+    }
+
+    /// For an object of its own namespace.
+    pub fn selects(&self, labels: &Labels) -> bool {
+        self.selector.matches(labels)
+    }
+
+    fn forgives(&self, part: &Part) -> bool {
+        part.failed_at <= self.retried_at
+    }
+
+    fn halted(&self, failed: &[&Key]) -> Option<Problem> {
+        self.halt_after.filter(|limit| failed.len() >= *limit)?;
+        let message = format!(
+            "{} has halted, since it failed for {}. Correct their specs, or go on with: {}",
+            self.key,
+            crate::words::name_some(failed),
+            retry_command(&[&self.key]),
+        );
+        Some(Problem::new(Reason::RolloutHalted, message))
+    }
+}
+
+/// For objects of one namespace.
+fn retry_command(objects: &[&Key]) -> String {
+    let namespace = objects.first().map(|key| key.namespace()).unwrap_or_default();
+    let addresses = Vec::from_iter(objects.iter().map(|key| key.address())).join(" ");
+    format!("kubectl annotate --overwrite -n {namespace} {addresses} settle.dev/retry=$(date +%s)")
+}

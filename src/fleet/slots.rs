@@ -1,0 +1,210 @@
+//! Hands out the right to disrupt, and wakes those who wait for it.
+//!
+//! A slot is claimed before its operation is saved, and all that counts is rebuilt from the saved statuses before the
+//! first reconcile. So the limits hold across restarts and a change of leader.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::api::ListParams;
+use kube::core::{Selector, SelectorExt};
+use kube::{Api, Resource, ResourceExt};
+use parking_lot::Mutex;
+
+use super::accounts::kubernetes_problem;
+use super::{Fleet, is_managed};
+use crate::api::{BUDGET, Key, Object, Part, api_resource};
+use crate::budget::{Budget, Member, Rollouts, Sizes};
+use crate::clock;
+use crate::guard::{Problem, Reason, Record};
+use crate::memo::Memos;
+
+/// A budget's status is counted at most this often.
+const TALLY_DELAY: Duration = Duration::from_secs(1);
+
+type BudgetList = Result<Arc<[Object]>, Problem>;
+
+#[derive(Default)]
+pub(super) struct Slots {
+    ledger: Mutex<Ledger>,
+    /// By namespace and selector.
+    sizes: Mutex<HashMap<String, HashMap<String, Sizes>>>,
+    live_budgets: Memos<String, BudgetList>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    rollouts: Rollouts,
+    /// Each with what it was told.
+    waiting: BTreeMap<Key, (Member, Problem)>,
+}
+
+/// The budgets of each namespace that is asked about, read once.
+struct View<'a> {
+    fleet: &'a Fleet,
+    read: RefCell<HashMap<String, Rc<[Budget]>>>,
+}
+
+impl View<'_> {
+    fn take(&self, namespace: &str, objects: &mut dyn Iterator<Item = &Object>) -> Rc<[Budget]> {
+        let mut objects = Vec::from_iter(objects);
+        objects.sort_by_key(|object| &object.meta().name);
+        let budgets: Rc<[Budget]> =
+            objects.into_iter().map(|object| self.fleet.read_budget(object)).collect();
+        self.read.borrow_mut().insert(namespace.to_owned(), budgets.clone());
+        budgets
+    }
+
+    fn admit(&self, rollouts: &Rollouts, key: &Key, member: &Member) -> Result<(), Problem> {
+        let budgets = |namespace: &str| {
+            let known = self.read.borrow().get(namespace).cloned();
+            known.unwrap_or_else(|| {
+                self.take(namespace, &mut self.fleet.budgets_in(namespace).iter().map(|it| &**it))
+            })
+        };
+        rollouts.admit((key, member), self.fleet.settings.account_limits, &budgets)
+    }
+}
+
+fn member(object: &Object, record: &Record) -> Member {
+    let account = record.binding.as_ref().map(|binding| binding.account_and_project()).unwrap_or_default();
+    Member { account, labels: object.labels().clone(), part: object.standing.part }
+}
+
+impl Fleet {
+    fn view(&self) -> View<'_> {
+        View { fleet: self, read: RefCell::default() }
+    }
+
+    /// Whether a claim would succeed, going by the cache. If not, `key` is woken when that may have changed.
+    pub fn ask_for_slot(&self, key: &Key, object: &Object, record: &Record) -> Result<(), Problem> {
+        self.slots.ledger.lock().ask(&self.view(), key, &member(object, record))
+    }
+
+    /// The budget that came in the same `kubectl apply` may not be in the cache yet, so they are listed live.
+    pub async fn claim_slot(&self, key: &Key, object: &Object, record: &Record) -> Result<(), Problem> {
+        let list = async {
+            let resource = api_resource(BUDGET.0, BUDGET.1);
+            let api = Api::<Object>::namespaced_with(self.client.clone(), key.namespace(), &resource);
+            let live = api.list(&ListParams::default()).await;
+            live.map(|list| list.items.into())
+                .map_err(|error| kubernetes_problem("DisruptionBudgets", &error))
+        };
+        let live = self.slots.live_budgets.get(key.namespace().to_owned(), list).await?;
+        let (view, mut member) = (self.view(), member(object, record));
+        view.take(key.namespace(), &mut live.iter());
+        let mut ledger = self.slots.ledger.lock();
+        ledger.ask(&view, key, &member)?;
+        member.part = Part { is_running: true, is_down: false, ..member.part };
+        ledger.rollouts.enter(key, member.part, || member.clone());
+        ledger.waiting.remove(key);
+        drop(ledger);
+        self.offer_slots(false);
+        Ok(())
+    }
+
+    /// Makes the ledger agree with a saved status, whatever the limits.
+    pub fn enter_slot(&self, key: &Key, object: &Object, record: &Record, is_waiting: bool) {
+        let mut ledger = self.slots.ledger.lock();
+        let has_changed = ledger.rollouts.enter(key, object.standing.part, || member(object, record));
+        let has_left = !is_waiting && ledger.waiting.remove(key).is_some();
+        drop(ledger);
+        if has_changed || has_left {
+            self.offer_slots(false);
+        }
+    }
+
+    pub(super) fn release_slot(&self, key: &Key) {
+        let mut ledger = self.slots.ledger.lock();
+        let was_there = ledger.rollouts.remove(key) | ledger.waiting.remove(key).is_some();
+        drop(ledger);
+        if was_there {
+            self.offer_slots(false);
+        }
+    }
+
+    /// Wakes the first who may go, whose claim wakes the next. It also wakes all who now wait for another reason, and
+    /// with `words_count`, all whose message is out of date.
+    pub(super) fn offer_slots(&self, words_count: bool) {
+        let (view, ledger) = (self.view(), self.slots.ledger.lock());
+        let mut offered = BTreeSet::new();
+        for (key, (member, told)) in &ledger.waiting {
+            let queue = (&member.account, &key.namespace);
+            let has_news = match view.admit(&ledger.rollouts, key, member) {
+                Ok(()) => offered.insert(queue) || told.reason != Reason::DisruptionLimit,
+                Err(problem) => problem.reason != told.reason || (words_count && problem != *told),
+            };
+            if has_news {
+                self.wake(key);
+            }
+        }
+    }
+
+    fn budgets_in(&self, namespace: &str) -> Vec<Arc<Object>> {
+        let is_here = |budget: &Object| budget.meta().namespace.as_deref() == Some(namespace);
+        self.stores
+            .objects
+            .get(&BUDGET)
+            .into_iter()
+            .flatten()
+            .flat_map(|it| it.state_filter(is_here))
+            .collect()
+    }
+
+    pub fn read_budget(&self, object: &Object) -> Budget {
+        let key = Key::of(BUDGET.0, BUDGET.1, object.meta());
+        let namespace = key.namespace().to_owned();
+        let sizes = |selector: &Selector| {
+            let count = || {
+                let mut sizes = Sizes::new();
+                for (key, _) in self.managed_in(&namespace, |it| selector.matches(it.labels())) {
+                    *sizes.entry(key.kind_id()).or_default() += 1;
+                }
+                sizes
+            };
+            let mut known = self.slots.sizes.lock();
+            known
+                .entry(namespace.clone())
+                .or_default()
+                .entry(selector.to_string())
+                .or_insert_with(count)
+                .clone()
+        };
+        Budget::read(key, object, clock::now(), sizes)
+    }
+
+    pub fn managed_in(&self, namespace: &str, counts: impl Fn(&Object) -> bool) -> Vec<(Key, Arc<Object>)> {
+        let counts =
+            |object: &Object| object.meta().namespace.as_deref() == Some(namespace) && counts(object);
+        let mut found = Vec::new();
+        for (&(group, kind), stores) in self.stores.objects.iter().filter(|(kind, _)| is_managed(**kind)) {
+            let objects = stores.iter().flat_map(|store| store.state_filter(counts));
+            found.extend(objects.map(|object| (Key::of(group, kind, object.meta()), object)));
+        }
+        found
+    }
+
+    /// Reacts to a watch event of a managed object.
+    pub(super) fn recount_budgets(&self, key: &Key, old: Option<&Object>, new: Option<&Object>) {
+        let has_moved = old.map(Object::labels) != new.map(Object::labels);
+        if has_moved {
+            self.slots.sizes.lock().remove(key.namespace());
+        }
+        if has_moved || old.map(|it| it.standing) != new.map(|it| it.standing) {
+            for budget in self.budgets_in(key.namespace()) {
+                self.wake_after(&Key::of(BUDGET.0, BUDGET.1, budget.meta()), TALLY_DELAY);
+            }
+        }
+    }
+}
+
+impl Ledger {
+    fn ask(&mut self, view: &View<'_>, key: &Key, member: &Member) -> Result<(), Problem> {
+        // Joining the line under the same lock leaves no gap in which a slot could come free unnoticed.
+        view.admit(&self.rollouts, key, member)
+            .inspect_err(|problem| drop(self.waiting.insert(key.clone(), (member.clone(), problem.clone()))))
+    }
+}

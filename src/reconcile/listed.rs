@@ -1,0 +1,75 @@
+//! The cheap pass: on the cached object and the account's shared listing, with no call of its own.
+//!
+//! A listing may be old, so all that it can do is agree with the status. Anything else is left to a live read.
+
+use super::{Driver, Next, status_after};
+use crate::api::{Key, Object, Status};
+use crate::guard::{Reason, Verdict};
+use crate::observe::{Freshness, Managed};
+
+/// Fewer open operations than this are read one by one.
+const SMALLEST_CROWD: usize = 5;
+/// About as many resources can be listed for the price of reading one.
+const LISTED_PER_READ: usize = 10;
+
+impl Driver {
+    /// `None` if a live pass has to follow.
+    pub(super) async fn consult_listing(&self, key: &Key) -> kube::Result<Option<Next>> {
+        let Some((mut managed, freshness)) = self.listable(key) else { return Ok(None) };
+        let mut observation = self.kind.observe(&self.fleet, &managed, freshness).await;
+        let decision = self.decide(&managed, &mut observation);
+        let mut status = status_after(&managed, &observation, &decision);
+        // Which budget holds a step is nothing that the cloud knows, and a fleet of them changes at once.
+        let is_held =
+            matches!(&decision.verdict, Verdict::Wait(it) | Verdict::Stalled(it) if it.reason.is_a_budgets());
+        let stays_held = is_held && managed.object.standing.hold.is_some_and(Reason::is_a_budgets);
+        if stays_held {
+            status.conditions.clone_from(&managed.status.conditions);
+        }
+        if status != managed.status || !self.connection_is_current(&managed, &observation, &decision).await {
+            return Ok(None);
+        }
+        match stays_held {
+            true => Box::pin(self.save(&mut managed, &observation, &decision)).await?,
+            false => self.enter_holdings(&managed, &observation.situation),
+        }
+        Ok(Some(self.next_look(&managed, &decision.verdict, &observation.situation, freshness)))
+    }
+
+    fn listable(&self, key: &Key) -> Option<(Managed, Freshness)> {
+        let cached = self.fleet.current(key).filter(|it| it.standing.generation == it.generation())?;
+        let managed = Managed::new(self.kind.id(), Object::clone(&cached), &self.fleet.settings).ok()?;
+        let Managed { object, status, .. } = &managed;
+        if !status.conditions.is_synced() || (status.record.may_own_something() && !object.has_finalizer()) {
+            return None;
+        }
+        let freshness = match status.record.call() {
+            Some(call) if call.was_pending && self.is_in_a_crowd(&managed) => {
+                Freshness::Watched(self.watch_interval(&managed))
+            }
+            _ if is_at_rest(object, status) => Freshness::Listed,
+            _ => return None,
+        };
+        Some((managed, freshness))
+    }
+
+    /// Whether so many operations of its config and kind are open that one listing is cheaper than reading each.
+    fn is_in_a_crowd(&self, managed: &Managed) -> bool {
+        let [open, others @ ..] = self.fleet.agenda.members(&managed.config(), managed.key.kind);
+        open >= SMALLEST_CROWD && open * LISTED_PER_READ >= open + others.iter().sum::<usize>()
+    }
+}
+
+fn is_at_rest(object: &Object, status: &Status) -> bool {
+    // These end on the strength of a fresh read.
+    let watching = [
+        Reason::DriftSuspected,
+        Reason::Soaking,
+        Reason::CloudBusy,
+        Reason::AwaitingConfirmation,
+        Reason::InUse,
+    ];
+    object.deleted_at().is_none()
+        && status.record.operation.is_none()
+        && !object.standing.hold.is_some_and(|reason| watching.contains(&reason))
+}
