@@ -82,7 +82,7 @@ fn workspaces_that_are_read_together_share_calls() {
         estate::apply_some(rig, &["office", "staff"]);
         let spec = |user| json!({"directoryIdRef": {"name": "staff"}, "bundleId": "wsb-0a1b2c3d4", "userName": user});
         (0..30).for_each(|number| {
-            rig.apply("aws", "Workspace", &format!("desk-{number}"), spec(format!("user{number}")))
+            rig.apply("aws", "Workspace", &format!("desk-{number}"), spec(format!("user{number:02}")))
         });
         rig.until_all_ready().await;
         rig.kill();

@@ -37,6 +37,7 @@ mod admission;
 mod api_server;
 mod argocd;
 mod bad_input;
+mod budgets;
 mod credentials;
 mod deletion;
 mod estate;

@@ -111,3 +111,26 @@ async fn a_deleted_lease_ends_no_term_and_one_that_is_taken_does() {
     assert_mentions(&stage.operator.logged("ERROR").await, &["someone has taken the Lease"]);
     assert_eq!(holder(&stage).await, "someone");
 }
+
+#[tokio::test]
+async fn a_new_leader_counts_what_the_last_one_has_started() {
+    let (mut stage, _line, standby) = elect("15s").await;
+    stage.launch_fleet(3).await;
+    stage.cluster.apply(&budget(json!({"maxConcurrent": "34%"}))).await;
+    stage.apply_fleet(3, json!({"flavorName": "medium", "resize": {"confirm": "External"}})).await;
+    stage.until_reasons(&[("AwaitingConfirmation", 1), ("DisruptionLimit", 2)]).await;
+    let mut leader = stage.operator.terminate();
+    standby.logged("settle is running").await;
+    leader.wait().unwrap();
+
+    // Once it has seen an edit of each, it has had every chance to start another.
+    stage
+        .apply_fleet(3, json!({"flavorName": "medium", "resize": {"confirm": "External", "soak": "1s"}}))
+        .await;
+    stage.until_reasons(&[("AwaitingConfirmation", 1), ("DisruptionLimit", 2)]).await;
+    assert_eq!(stage.writes()[3..], ["resize"]);
+    stage.apply_fleet(3, json!({"flavorName": "medium"})).await;
+    stage.until_counts([3, 0, 0, 0]).await;
+    assert_eq!(stage.writes()[3..], ["resize", "confirmResize"].repeat(3));
+    stage.clear().await;
+}

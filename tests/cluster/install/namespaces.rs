@@ -63,3 +63,34 @@ async fn a_release_leaves_the_status_of_a_shared_config_to_one_that_can_read_its
     assert!(!changes.contains("Forbidden") && !changes.contains("\"ERROR\""), "{changes}");
     stage.cluster.delete("ClusterProviderConfig", name).await;
 }
+
+#[tokio::test]
+async fn two_releases_share_an_account_each_with_its_own_lease_and_limits() {
+    let east = Stage::simulated(Default::default()).await;
+    let mut stages = [Stage::on(east.cloud.again().await).await, east];
+    for stage in &mut stages {
+        stage.operator.kill();
+        install_release("helm", &stage.cluster, json!({"maxDisruptions": 1})).await;
+        take_the_pods_place(&mut stage.operator, &stage.cluster).await;
+        stage.operator.start();
+    }
+    for stage in &stages {
+        stage.launch_fleet(2).await;
+        stage.apply_fleet(2, json!({"flavorName": "medium", "resize": {"confirm": "External"}})).await;
+        stage.until_reasons(&[("AwaitingConfirmation", 1), ("DisruptionLimit", 1)]).await;
+        assert!(stage.cluster.get("Lease", &stage.name).await.unwrap()["spec"]["holderIdentity"].is_string());
+    }
+    let [west, mut east] = stages;
+    let servers = east.cloud.servers_named("t").await;
+    assert_eq!(servers.iter().filter(|server| server["status"] == "VERIFY_RESIZE").count(), 2);
+
+    // One goes on without the other, and does none of its work.
+    east.operator.kill();
+    for stage in [&east, &west] {
+        stage.apply_fleet(2, json!({"flavorName": "medium"})).await;
+    }
+    west.until_fleet_is_ready().await;
+    west.clear().await;
+    assert_eq!(east.writes(), ["POST servers", "POST servers", "resize"]);
+    assert_eq!(east.cloud.servers_named("t").await.len(), 2);
+}

@@ -42,6 +42,11 @@ impl Cloud {
         Self::connect(simulator.clouds_yaml(), Some(simulator), microversion).await
     }
 
+    /// Another line to the same account.
+    pub async fn again(&self) -> Self {
+        Self::connect(self.clouds_yaml.clone(), None, self.member.microversion).await
+    }
+
     pub(super) async fn connect(
         clouds_yaml: String,
         simulator: Option<Simulator>,

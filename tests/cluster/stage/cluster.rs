@@ -143,6 +143,7 @@ impl Cluster {
         let (group, version) = match kind {
             "Secret" | "Event" | "Pod" | "Namespace" => ("", "v1"),
             "Lease" => ("coordination.k8s.io", "v1"),
+            "DisruptionBudget" => ("settle.dev", "v1alpha1"),
             _ => (&*self.group, "v1alpha1"),
         };
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));

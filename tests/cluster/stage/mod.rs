@@ -2,6 +2,7 @@
 
 mod cloud;
 mod cluster;
+mod fleet;
 mod operator;
 mod programs;
 mod project;
@@ -16,6 +17,7 @@ use settle_sim::proxy::{Call, Fault, Injected, Proxy};
 
 pub use cloud::*;
 pub use cluster::Cluster;
+pub use fleet::budget;
 pub use operator::Operator;
 pub use programs::*;
 pub use scene::*;
