@@ -16,6 +16,15 @@ pub struct Cluster {
     origin: String,
 }
 
+/// So far, by the API server's count.
+pub struct Writes {
+    /// Of Instances.
+    pub updates: f64,
+    pub events: f64,
+    /// Of settle's kinds, Secrets and Events.
+    pub all: f64,
+}
+
 pub fn instance(name: &str) -> Value {
     json!({
         "apiVersion": "openstack.settle.dev/v1alpha1",
@@ -103,8 +112,7 @@ impl Cluster {
         }
     }
 
-    /// The updates of Instances so far, and all writes that settle could have made, by the API server's count.
-    pub async fn writes(&self) -> (f64, f64) {
+    pub async fn writes(&self) -> Writes {
         let scrape = body_of(self.request(Method::GET, "/metrics")).await;
         let count = |what: &str, verbs: &[&str]| -> f64 {
             let of = |verb| sum_of(&scrape, "apiserver_request_total", &[what, &format!("verb=\"{verb}\"")]);
@@ -112,6 +120,10 @@ impl Cluster {
         };
         let all = ["settle.dev\"", "resource=\"secrets\"", "group=\"events.k8s.io\""];
         let all = all.map(|what| count(what, &["POST", "PUT", "PATCH", "APPLY", "DELETE"]));
-        (count("resource=\"instances\"", &["PUT", "PATCH"]), all.iter().sum())
+        Writes {
+            updates: count("resource=\"instances\"", &["PUT", "PATCH"]),
+            events: all[2],
+            all: all.iter().sum(),
+        }
     }
 }

@@ -51,27 +51,27 @@ impl Fleet {
         let create = async {
             for_each(self.size, apply).await;
             operator.until_ready(self.size).await;
+            until("the Events", 100, async || self.cluster.writes().await.events >= 2. * self.size as f64)
+                .await;
         };
         self.record("create.seconds", seconds_of(create).await);
         let (calls, each) = (self.simulator.calls_since(began), self.size as f64);
         assert_eq!(calls.iter().filter(|call| call.writes).count(), self.size);
-        self.record("create.writes_each", self.cluster.writes().await.0 / each);
+        self.record("create.writes_each", self.cluster.writes().await.updates / each);
         self.record("create.calls_each", calls.len() as f64 / each);
         self.record("create.pages", calls.iter().filter(|call| call.lists).count() as f64);
         self.record("create.cpu_seconds", operator.cpu_seconds());
         self.record("create.peak_mebibytes", operator.peak_mebibytes());
-        // The last Events are still on their way.
-        sleep(Duration::from_secs(3)).await;
         operator.stop().await;
     }
 
     async fn writes_since(&self, (time, in_kubernetes): (Instant, f64)) -> f64 {
         let in_the_cloud = self.simulator.calls_since(time).iter().filter(|call| call.writes).count();
-        self.cluster.writes().await.1 - in_kubernetes + in_the_cloud as f64
+        self.cluster.writes().await.all - in_kubernetes + in_the_cloud as f64
     }
 
     async fn mark(&self) -> (Instant, f64) {
-        let writes = self.cluster.writes().await.1;
+        let writes = self.cluster.writes().await.all;
         (Instant::now(), writes)
     }
 
@@ -103,8 +103,10 @@ impl Fleet {
         self.record("rest.peak_mebibytes", operator.peak_mebibytes());
         let calls = self.simulator.calls_since(mark.0);
         let pages = calls.iter().filter(|call| call.lists).count();
+        // Of servers and of ports. A full page has a link to the next, even if that is empty.
+        let needed = 2 * (self.size / 1000 + 1) * POLLS_AT_REST as usize;
         self.record("rest.pages_per_poll", pages as f64 / f64::from(POLLS_AT_REST));
-        self.record("rest.other_calls", (calls.len() - pages) as f64);
+        self.record("rest.calls_per_page", calls.len() as f64 / needed as f64);
         self.record("rest.writes", self.writes_since(mark).await);
         operator.stop().await;
     }

@@ -50,11 +50,12 @@ fn record(name: &str, value: f64) {
     std::fs::write(output("results.json"), serde_json::to_vec_pretty(&all).unwrap()).unwrap();
 }
 
-/// Records the median of `samples`, and as `NAME.least` and `NAME.most` their range.
+/// Records the median of `samples`, and beside it their range and their 95th percentile.
 fn record_median(name: &str, mut samples: Vec<f64>) {
     samples.sort_by(f64::total_cmp);
     record(name, samples[samples.len() / 2]);
     record(&format!("{name}.least"), samples[0]);
+    record(&format!("{name}.p95"), samples[samples.len() * 95 / 100]);
     record(&format!("{name}.most"), samples[samples.len() - 1]);
 }
 

@@ -81,7 +81,6 @@ async fn check(cluster: &Cluster, cloud: &Cloud, peer: &Peer) -> Samples {
         let operator = Operator::start(Duration::from_secs(6));
         operator.until_passes(SERVERS).await;
         let quiet = now();
-        until("the next poll", 100, async || !calls_since(quiet, "settle/").is_empty()).await;
         operator.until_passes(2 * SERVERS).await;
         let (ended, calls) = (now(), calls_since(quiet, "settle/"));
         operator.stop().await;

@@ -15,7 +15,7 @@ const TARGETS: &[Row] = &[
     ("10,000 at rest: peak RSS", " MiB", "10000.rest.peak_mebibytes", None, 100.),
     ("10,000 at rest: share of a core", "%", "10000.rest.percent_of_a_core", None, 2.),
     ("10,000 at rest: writes", "", "10000.rest.writes", None, 0.),
-    ("10,000 at rest: calls besides the pages", "", "10000.rest.other_calls", None, 0.),
+    ("10,000 at rest: cloud calls per page", "", "10000.rest.calls_per_page", None, 1.),
     ("Restart with 10,000: writes", "", "10000.restart.writes", None, 0.),
     ("Restart with 10,000: time, to listing both APIs", " s", "10000.restart.seconds", Some("10000.restart.floor.seconds"), 3.),
     ("Create 10,000: Kubernetes writes each", "", "10000.create.writes_each", None, 4.),
@@ -25,6 +25,7 @@ const TARGETS: &[Row] = &[
     ("10,000 to 1,000: peak RSS at rest", " MiB", "10000.rest.peak_mebibytes", Some("1000.rest.peak_mebibytes"), 12.),
     ("One edit among 10,000, to one among 1", " ms", "10000.edit.milliseconds", Some("1.edit.milliseconds"), 3.),
     ("The same during a poll", " ms", "10000.edit_in_a_poll.milliseconds", Some("1.edit.milliseconds"), 3.),
+    ("The same, 95th percentiles", " ms", "10000.edit_in_a_poll.milliseconds.p95", Some("1.edit.milliseconds.p95"), 3.),
 ];
 
 /// A title, and by client the result in seconds.

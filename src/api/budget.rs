@@ -72,6 +72,9 @@ pub struct BudgetStatus {
     pub done: u32,
     /// Those that are in a step, or have not been usable since one.
     pub running: u32,
+    /// The first twenty of those, each with its reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disrupted: Vec<String>,
     /// Those whose step is held, by this budget, another or the account.
     pub waiting: u32,
     /// Those whose failure counts towards a halt.

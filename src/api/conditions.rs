@@ -111,14 +111,15 @@ impl Standing {
     pub fn of(status: &Value) -> Self {
         let conditions = Conditions::deserialize(&status["conditions"]).unwrap_or_default();
         let reason = conditions.get(READY).map(|ready| Value::from(&*ready.reason));
+        let hold = reason.and_then(|reason| Reason::deserialize(reason).ok());
         let operation = status.get("operation").and_then(|it| Operation::deserialize(it).ok());
         let disruption = status.get("disruption").and_then(|it| Disruption::deserialize(it).ok());
         Self {
             has_operation: operation.is_some(),
-            part: Part::of(operation.as_ref(), disruption.as_ref()),
+            part: Part::of(operation.as_ref(), disruption.as_ref(), hold),
             generation: status["observedGeneration"].as_i64().unwrap_or_default(),
             ready: conditions.holds(READY),
-            hold: reason.and_then(|reason| Reason::deserialize(reason).ok()),
+            hold,
             unsynced: !conditions.is_empty() && !conditions.is_synced(),
         }
     }

@@ -16,7 +16,7 @@ pub struct ConfigSpec<S, R = SecretKeyRef> {
     pub credentials: Credentials<R>,
     /// A private certificate authority to trust, in PEM form.
     pub ca_secret_ref: Option<R>,
-    /// How fast settle may call the account. Configs that lead to the same account draw on one allowance.
+    /// How fast settle may call the account. Configs of one account also keep to their highest rate together.
     pub rate_limit: Option<RateLimit>,
     #[serde(flatten)]
     pub settings: S,

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{ConfigRef, FINALIZER, Standing, VERSION, annotation};
+use super::{ConfigRef, FINALIZER, Part, Standing, VERSION, annotation};
 
 /// A kind, as its group and its name.
 pub type KindId = (&'static str, &'static str);
@@ -84,7 +84,11 @@ impl<'de> Deserialize<'de> for Object {
         let bound = |field| Some(status.as_ref()?["binding"].get(field)?.as_str()?.into());
         let (handle, needed_secret) = (bound("handle").or_else(|| bound("id")), bound("secret"));
         let has_uses = status.as_ref().is_some_and(|status| status.get("uses").is_some());
-        let standing = status.as_ref().map(Standing::of).unwrap_or_default();
+        let mut standing = status.as_ref().map(Standing::of).unwrap_or_default();
+        // Its operation may stay open while the deletion waits, but nobody is going to bring it back.
+        if metadata.deletion_timestamp.is_some() {
+            standing.part = Part::default();
+        }
         let raw =
             |part: Option<Value>| part.map_or_else(|| "{}".to_owned(), |value| value.to_string()).into();
         Ok(Self {

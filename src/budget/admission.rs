@@ -128,8 +128,8 @@ impl Rollouts {
 /// What a budget or an account covers, as `asker` sees it.
 struct Scope<'a> {
     asker: &'a Key,
-    /// The others that take a slot, and whether each is down.
-    disrupted: Vec<(&'a Key, bool)>,
+    /// The others that take a slot.
+    disrupted: Vec<(&'a Key, Part)>,
     failed: Vec<&'a Key>,
     /// Nothing has succeeded since the last failure.
     is_failing: bool,
@@ -142,7 +142,7 @@ impl<'a> Scope<'a> {
         let (mut disrupted, mut failed, mut last_failure) = (Vec::new(), Vec::new(), None);
         for (key, member) in rollouts.active.iter().filter(|(key, member)| covers(key, member)) {
             if member.part.takes_a_slot() && key != asker {
-                disrupted.push((key, member.part.is_down));
+                disrupted.push((key, member.part));
             }
             if member.part.failed_at.is_some() && failure_counts(key, member) {
                 failed.push(key);
@@ -166,17 +166,17 @@ impl<'a> Scope<'a> {
         let disrupted = || self.disrupted.iter().filter(|(key, _)| counts(key));
         let Some(most) = most.filter(|most| disrupted().count() >= *most) else { return Ok(()) };
         let mut message = format!("{}; the next goes when one of them is usable again", allows(most));
-        let down = disrupted().filter(|(_, is_down)| *is_down).map(|(key, _)| key.as_seen_by(self.asker));
-        let down = Vec::from_iter(down);
-        if !down.is_empty() {
-            message.push_str(&format!(". Still not usable after an earlier step: {}", name_some(&down)));
+        let stuck = disrupted().filter(|(_, part)| part.is_down || part.is_stuck);
+        let stuck = Vec::from_iter(stuck.map(|(key, _)| key.as_seen_by(self.asker)));
+        if !stuck.is_empty() {
+            message.push_str(&format!(". Look at {}, which may need a person", name_some(&stuck)));
         }
         Err(Problem::new(Reason::DisruptionLimit, message))
     }
 
     /// While steps fail, no more are at risk than may still fail. So a bad change stops at the limit, not past it.
     fn require_caution(&self, halt_after: Option<usize>, name: &str) -> Result<(), Problem> {
-        let running = self.disrupted.iter().filter(|(key, is_down)| !is_down && !self.failed.contains(key));
+        let running = self.disrupted.iter().filter(|(key, part)| !part.is_down && !self.failed.contains(key));
         let at_risk = running.count() + self.failed.iter().filter(|key| **key != self.asker).count();
         let Some(limit) = halt_after.filter(|limit| self.is_failing && at_risk >= *limit) else {
             return Ok(());

@@ -10,8 +10,8 @@ pub fn aftermath(
     record: &Record,
     notes: &[Note],
 ) -> Option<Disruption> {
-    // Nobody is going to bring it back, so it must not hold up others.
-    if situation.intent.deleted_at.is_some() || !situation.intent.policy.may_write() {
+    // settle is not going to bring it back, so it must not hold up others.
+    if !situation.intent.policy.may_write() {
         return None;
     }
     let mut last = earlier.disruption.clone();
@@ -20,7 +20,13 @@ pub fn aftermath(
     }
     let operation = earlier.record.operation.as_ref().filter(|operation| operation.disrupts());
     let ending = operation.zip(notes.iter().find_map(|note| note.ended.as_ref()));
-    let mut last = ending.and_then(|(operation, finished)| ended(operation, finished, record)).or(last)?;
+    let mut last = match (last, ending.and_then(|(operation, finished)| ended(operation, finished, record))) {
+        // Another field's success does not make up for a failure.
+        (Some(old), Some(new)) if old.failure_stands && !new.failure_stands && !overlap(&old, &new) => {
+            Disruption { unusable: true, ..old }
+        }
+        (old, new) => new.or(old)?,
+    };
 
     // A clock that was ahead must not keep a failure out of a retry's reach.
     if last.ended_at.duration_since(situation.now).as_secs() > 60 {
@@ -43,6 +49,11 @@ pub fn aftermath(
         last.stamps.clear();
     }
     Some(last)
+}
+
+/// With no fields, it was about the whole resource.
+fn overlap(one: &Disruption, other: &Disruption) -> bool {
+    one.stamps.is_empty() || one.stamps.keys().any(|field| other.stamps.contains_key(field))
 }
 
 /// `None` for an operation that came to nothing, and says nothing of the change.

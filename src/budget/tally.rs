@@ -19,10 +19,13 @@ pub fn tally(
     budget.retried_at =
         if retry == earlier.last_retry { earlier.retried_at.min(Some(now)) } else { Some(now) };
 
-    let (mut running, mut waiting, mut failed, mut ends) = (0, 0, Vec::new(), Vec::new());
+    let (mut running, mut waiting, mut failed, mut ends) = (Vec::new(), 0, Vec::new(), Vec::new());
     for (key, member) in selected {
         let part = &member.standing.part;
-        running += u32::from(part.takes_a_slot());
+        if part.takes_a_slot() {
+            let reason = member.standing.hold.map(|reason| format!(": {reason}")).unwrap_or_default();
+            running.push(format!("{}/{}{reason}", key.kind, key.name));
+        }
         if !budget.forgives(part) {
             failed.push(key);
         } else if member.standing.hold.is_some_and(Reason::is_a_budgets) {
@@ -32,10 +35,11 @@ pub fn tally(
         }
     }
     failed.sort();
+    running.sort();
 
     // A step may have begun and ended between two looks.
     let has_ended_since = |time| ends.iter().any(|end| *end > time);
-    let is_busy = running + waiting > 0 || !failed.is_empty();
+    let is_busy = waiting > 0 || !running.is_empty() || !failed.is_empty();
     let has_resumed = earlier.idle_since.is_some_and(|idle| is_busy || has_ended_since(idle));
     let counted_since = if has_resumed { earlier.idle_since } else { earlier.counted_since.or(Some(now)) };
     // An edit that has not been looked at yet may belong to the same rollout.
@@ -62,7 +66,8 @@ pub fn tally(
         selected: count(selected.len()),
         allowed: budget.most.map(count),
         done: count(ends.iter().filter(|end| Some(**end) > counted_since).count()),
-        running,
+        running: count(running.len()),
+        disrupted: running.into_iter().take(20).collect(),
         waiting,
         failed: count(failed.len()),
         next_window: budget.next_window.map(|opening| opening.time),

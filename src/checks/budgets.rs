@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::rig::*;
-use crate::api::annotation::RETRY;
+use crate::api::annotation::{PAUSED, RETRY};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -162,11 +162,42 @@ fn a_server_that_a_step_has_broken_counts_until_it_is_usable_or_deleted() {
         resize_all(rig, "medium");
         until_counts(rig, [0, 1, 2, 1]).await;
         rig.assert_quiet(4).await;
-        assert!(
-            held(rig, "DisruptionLimit")[0].contains("not usable after an earlier step: Instance shop/web-0")
-        );
+        assert!(held(rig, "DisruptionLimit")[0].contains("Look at Instance shop/web-0"));
         rig.delete("web-0");
         until_counts(rig, [2, 0, 0, 0]).await;
+    });
+}
+
+#[test]
+fn a_paused_object_keeps_its_slot_and_is_named_and_a_deleted_one_gives_it_up() {
+    with_fleet(2, async |rig| {
+        rig.create_budget("budget", json!({"maxConcurrent": 1}));
+        rig.patch(
+            "web-0",
+            &json!({"spec": {"deletionPolicy": "Approve", "forProvider": {"flavorName": "medium"}}}),
+        );
+        rig.until_written("web-0: resize").await;
+        rig.annotate("web-0", PAUSED, "true");
+        rig.until_reason("web-0", "Paused").await;
+        resize_all(rig, "medium");
+        assert!(rig.until_reason("web-1", "DisruptionLimit").await.contains("Look at Instance shop/web-0"));
+        until_counts(rig, [0, 1, 1, 0]).await;
+        assert_eq!(rig.get("budget").unwrap()["status"]["disrupted"], json!(["Instance/web-0: Paused"]));
+        rig.delete("web-0");
+        until_counts(rig, [1, 0, 0, 0]).await;
+    });
+}
+
+#[test]
+fn a_failure_stands_though_another_field_of_the_object_succeeds() {
+    with_fleet(1, async |rig| {
+        rig.create_budget("budget", json!({}));
+        rig.edit("web-0", json!({"flavorName": "unschedulable"}));
+        rig.until_reason("web-0", "TooManyFailures").await;
+        rig.edit("web-0", json!({"powerState": "shutoff"}));
+        rig.until_written("web-0: os-stop").await;
+        rig.run_for(POLL_INTERVAL).await;
+        assert_eq!(counts(rig), [0, 0, 0, 1]);
     });
 }
 

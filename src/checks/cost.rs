@@ -77,6 +77,22 @@ fn at_rest_nothing_is_read_by_id_that_a_listing_shows() {
 }
 
 #[test]
+fn a_listing_that_outlasts_the_poll_interval_still_serves_the_whole_fleet() {
+    let mut settings = Settings::default();
+    settings.openstack.page_size = 10;
+    simulate(0, settings, async |rig| {
+        estate::apply_fleet(rig, 39);
+        rig.until_all_ready().await;
+        rig.set_rule(|call| is_listing(call).then_some(Mishap::Delay(Duration::from_secs(25))));
+        rig.run_for(POLL_INTERVAL * 3).await;
+        let began = Instant::now();
+        rig.run_for(Duration::from_secs(1000)).await;
+        let pages = calls_since(rig, began, is_listing);
+        assert!((18..=22).contains(&pages), "{pages}");
+    });
+}
+
+#[test]
 fn workspaces_that_are_read_together_share_calls() {
     simulate(0, Settings::default(), async |rig| {
         estate::apply_some(rig, &["office", "staff"]);

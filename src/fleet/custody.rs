@@ -15,7 +15,7 @@ use tokio::sync::{Notify, RwLock, RwLockReadGuard};
 
 use super::accounts::kubernetes_problem;
 use super::{Fleet, is_config, is_managed};
-use crate::api::{ClusterConfigSpec, Key, Object, api_resource};
+use crate::api::{ClusterConfigSpec, Key, KindId, Object, api_resource};
 use crate::guard::{Problem, Reason};
 use crate::memo::Memos;
 
@@ -57,7 +57,7 @@ fn needs_of(group: &'static str, user: &Object) -> impl Iterator<Item = Key> + u
 
 impl Fleet {
     /// Keeps the finalizers right, for ever.
-    pub async fn keep_custody(self: Arc<Self>) {
+    pub(super) async fn keep_custody(&self) {
         loop {
             tokio::time::sleep(REVIEW_DELAY).await;
             let wait = match self.review_holds().await {
@@ -101,29 +101,37 @@ impl Fleet {
 
     /// The objects that need `config`, as the cache has them.
     pub fn users_of(&self, config: &Key) -> BTreeSet<Key> {
-        self.cached_users().into_iter().filter(|(_, used)| used == config).map(|(user, _)| user).collect()
+        let users =
+            self.cached_users().filter(|((group, _), user)| needs_of(group, user).any(|it| it == *config));
+        users.map(|((group, kind), user)| Key::of(group, kind, user.meta())).collect()
     }
 
-    /// Each object, once with its config and once with any Secret that it needs.
-    fn cached_users(&self) -> Vec<(Key, Key)> {
-        let mut users = Vec::new();
-        for (&(group, kind), stores) in self.stores.objects.iter().filter(|(kind, _)| is_managed(**kind)) {
-            for object in stores.iter().flat_map(|store| store.state_filter(Object::has_finalizer)) {
-                let user = Key::of(group, kind, object.meta());
-                users.extend(needs_of(group, &object).map(|needed| (user.clone(), needed)));
-            }
-        }
-        users
+    fn cached_users(&self) -> impl Iterator<Item = (KindId, Arc<Object>)> {
+        let kinds = self.stores.objects.iter().filter(|(kind, _)| is_managed(**kind));
+        kinds.flat_map(|(kind, stores)| {
+            stores
+                .iter()
+                .flat_map(|store| store.state_filter(Object::has_finalizer))
+                .map(|user| (*kind, user))
+        })
+    }
+
+    fn used(&self) -> BTreeSet<Hold> {
+        let mut users = Vec::from_iter(self.cached_users());
+        // A fleet needs the same few, and this runs at each of its creates.
+        users.dedup_by(|(kind, one), (other_kind, other)| {
+            (kind, &one.meta().namespace, &one.config_ref, &one.needed_secret)
+                == (other_kind, &other.meta().namespace, &other.config_ref, &other.needed_secret)
+        });
+        let holds = |((group, _), user): &(KindId, Arc<Object>)| {
+            needs_of(group, user).zip(std::iter::repeat(user.namespace().unwrap_or_default()))
+        };
+        users.iter().flat_map(holds).collect()
     }
 
     async fn review_holds(&self) -> kube::Result<()> {
-        let used: BTreeSet<Hold> = self
-            .cached_users()
-            .into_iter()
-            .map(|(user, config)| (config, user.namespace().to_owned()))
-            .collect();
         let mut wanted = BTreeSet::new();
-        for (key, namespace) in used {
+        for (key, namespace) in self.used() {
             let secrets = self.cached(&key).map(|config| secrets_of(&key, &config));
             if secrets.is_some() || (key.kind == "Secret" && self.secret_metadata(&key).is_some()) {
                 wanted

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::time::Instant;
 
 use crate::clock;
@@ -23,13 +23,21 @@ type Kept = (Instant, Arc<dyn Any + Send + Sync>);
 pub struct Listings(Mutex<HashMap<(TypeId, String), Kept>>);
 
 impl Listings {
-    /// One that began at most `max_age` ago. A failure serves as long, so that an outage is not asked about all the time.
-    pub async fn get<K: Kind>(&self, at: &At<'_, K>, max_age: Duration) -> Listed<K> {
-        self.memo(at).get(max_age, Listing::fetch(at)).await
+    /// For a routine check. A failure serves a whole interval too, so that an outage is not asked about all the time.
+    pub async fn poll<K: Kind>(&self, at: &At<'_, K>, interval: Duration) -> Listed<K> {
+        let memo = self.memo(at);
+        let fetch = async {
+            // Nobody takes one this old, but for its marks. Keeping it meanwhile would double the peak.
+            if let Some(Ok(expired)) = memo.peek() {
+                std::mem::take(&mut *expired.by_id.write());
+            }
+            Listing::fetch(at).await
+        };
+        memo.get(interval, fetch).await
     }
 
-    /// The same for one who cannot go on without it.
-    pub async fn get_ok<K: Kind>(&self, at: &At<'_, K>, max_age: Duration) -> Listed<K> {
+    /// One that began at most `max_age` ago, for one who cannot go on without it.
+    pub async fn recent<K: Kind>(&self, at: &At<'_, K>, max_age: Duration) -> Listed<K> {
         self.memo(at).get_ok(max_age, Listing::fetch(at)).await
     }
 
@@ -55,7 +63,7 @@ impl Listings {
 pub struct Listing<S> {
     pub began: Timestamp,
     pub took: Duration,
-    by_id: HashMap<Box<str>, Arc<S>>,
+    by_id: RwLock<HashMap<Box<str>, Arc<S>>>,
     /// The key of a mark and the id that has it, sorted.
     marks: Vec<(Box<str>, Box<str>)>,
 }
@@ -73,11 +81,11 @@ impl<S> Listing<S> {
         }
         marks.sort_unstable();
         marks.dedup();
-        Ok(Arc::new(Self { began, took: start.elapsed(), by_id, marks }))
+        Ok(Arc::new(Self { began, took: start.elapsed(), by_id: by_id.into(), marks }))
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<S>> {
-        self.by_id.get(id).cloned()
+        self.by_id.read().get(id).cloned()
     }
 
     /// The resources whose mark has this key, whoever holds them.

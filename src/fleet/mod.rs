@@ -133,7 +133,7 @@ impl Fleet {
             self.recount_budgets(&key, old, new);
             new.into_iter().for_each(|new| _ = self.awaited.note_cached(&key, new));
         } else if (group, kind) == BUDGET {
-            self.offer_slots(was_edited);
+            self.offer_slots_soon(was_edited);
         }
         match (old, new) {
             (_, None) => self.forget(&key),
@@ -165,6 +165,11 @@ impl Fleet {
             self.enter_slot(key, object, &record, false);
             self.enter_lane(key, Some(&record));
         }
+    }
+
+    /// The work that belongs to no one object. It goes on for ever.
+    pub async fn keep_house(self: Arc<Self>) {
+        tokio::join!(biased; self.keep_custody(), self.keep_offering_slots());
     }
 
     /// Lets go of all that was held for an object that has gone.

@@ -7,12 +7,15 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use kube::api::ListParams;
 use kube::core::{Selector, SelectorExt};
 use kube::{Api, Resource, ResourceExt};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::accounts::kubernetes_problem;
 use super::{Fleet, is_managed};
@@ -33,6 +36,8 @@ pub(super) struct Slots {
     /// By namespace and selector.
     sizes: Mutex<HashMap<String, HashMap<String, Sizes>>>,
     live_budgets: Memos<String, BudgetList>,
+    offer: Notify,
+    budgets_were_edited: AtomicBool,
 }
 
 #[derive(Default)]
@@ -102,7 +107,7 @@ impl Fleet {
         ledger.rollouts.enter(key, member.part, || member.clone());
         ledger.waiting.remove(key);
         drop(ledger);
-        self.offer_slots(false);
+        self.offer_slots_soon(false);
         Ok(())
     }
 
@@ -113,7 +118,13 @@ impl Fleet {
         let has_left = !is_waiting && ledger.waiting.remove(key).is_some();
         drop(ledger);
         if has_changed || has_left {
-            self.offer_slots(false);
+            self.offer_slots_soon(false);
+        }
+    }
+
+    pub fn stop_waiting_for_slot(&self, key: &Key) {
+        if self.slots.ledger.lock().waiting.remove(key).is_some() {
+            self.offer_slots_soon(false);
         }
     }
 
@@ -122,13 +133,28 @@ impl Fleet {
         let was_there = ledger.rollouts.remove(key) | ledger.waiting.remove(key).is_some();
         drop(ledger);
         if was_there {
-            self.offer_slots(false);
+            self.offer_slots_soon(false);
+        }
+    }
+
+    pub(super) fn offer_slots_soon(&self, budgets_were_edited: bool) {
+        self.slots.budgets_were_edited.fetch_or(budgets_were_edited, Ordering::Relaxed);
+        self.slots.offer.notify_one();
+    }
+
+    /// An offer looks at all who wait, so a fleet that leaves the line at once must not cause one each.
+    pub(super) async fn keep_offering_slots(&self) {
+        loop {
+            self.slots.offer.notified().await;
+            let began = Instant::now();
+            self.offer_slots(self.slots.budgets_were_edited.swap(false, Ordering::Relaxed));
+            tokio::time::sleep(began.elapsed() * 10).await;
         }
     }
 
     /// Wakes the first who may go, whose claim wakes the next. It also wakes all who now wait for another reason, and
     /// with `words_count`, all whose message is out of date.
-    pub(super) fn offer_slots(&self, words_count: bool) {
+    fn offer_slots(&self, words_count: bool) {
         let (view, ledger) = (self.view(), self.slots.ledger.lock());
         let mut offered = BTreeSet::new();
         for (key, (member, told)) in &ledger.waiting {

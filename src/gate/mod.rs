@@ -115,7 +115,7 @@ pub struct Gate {
     group: &'static str,
     http: reqwest::Client,
     rules: Rules,
-    /// Until the account is known.
+    rate: Arc<Rate>,
     own_pace: Pace,
     shared_pace: OnceLock<Arc<Pace>>,
     redaction: Mutex<Redaction>,
@@ -127,6 +127,7 @@ impl Gate {
             group,
             http: rules.transport.client(tls)?,
             rules: rules.clone(),
+            rate: Arc::new(rules.rate),
             own_pace: Pace::default(),
             shared_pace: OnceLock::new(),
             redaction: Mutex::default(),
@@ -140,10 +141,12 @@ impl Gate {
     /// From now on this gate shares one rate limit with every other that names the same account. With the endpoint
     /// in that name, nobody can slow an account by claiming its number.
     pub fn share_pace(&self, account: &str, endpoint: impl std::fmt::Debug) {
-        self.shared_pace
-            .get_or_init(|| self.rules.paces.named(format!("{} {account} {endpoint:?}", self.group)));
+        self.shared_pace.get_or_init(|| {
+            self.rules.paces.join(format!("{} {account} {endpoint:?}", self.group), &self.rate)
+        });
     }
 
+    /// The one that a 429 holds back.
     fn pace(&self) -> &Pace {
         self.shared_pace.get().map_or(&self.own_pace, |shared| shared)
     }
@@ -161,7 +164,15 @@ impl Gate {
     /// Waits for the account's rate limit. A write takes its turn before its record is saved (G1).
     pub async fn take_turn(&self) -> Result<(), Problem> {
         let began = Instant::now();
-        let turn = self.pace().take_turn(self.rules.rate).await;
+        let turn = async {
+            self.pace().check_throttle()?;
+            self.own_pace.take_turn(*self.rate).await?;
+            match self.pace().common_rate() {
+                Some(rate) => self.pace().take_turn(rate).await,
+                None => self.pace().check_throttle(),
+            }
+        };
+        let turn = turn.await;
         METRICS.waited_for_turn(self.group, began.elapsed());
         turn
     }

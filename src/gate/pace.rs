@@ -31,16 +31,20 @@ impl Rate {
     }
 }
 
-/// Configs that lead to one account share its pace. Each call takes the time that its own config's rate gives it.
+/// By account, the pace that its configs keep to together.
 #[derive(Default)]
 pub struct SharedPaces(Mutex<HashMap<String, Weak<Pace>>>);
 
 impl SharedPaces {
-    pub(super) fn named(&self, name: String) -> Arc<Pace> {
+    pub(super) fn join(&self, name: String, rate: &Arc<Rate>) -> Arc<Pace> {
         let mut paces = self.0.lock();
         paces.retain(|_, pace| pace.strong_count() > 0);
         let pace = paces.get(&name).and_then(Weak::upgrade).unwrap_or_default();
         paces.insert(name, Arc::downgrade(&pace));
+        let mut rates = pace.rates.lock();
+        rates.retain(|rate| rate.strong_count() > 0);
+        rates.push(Arc::downgrade(rate));
+        drop(rates);
         pace
     }
 }
@@ -53,6 +57,8 @@ pub(super) struct Pace {
     /// it never waits for more than one routine call, and yet nothing starves.
     lines: [tokio::sync::Mutex<()>; Urgency::ALL.len()],
     throttle: Mutex<Option<Throttle>>,
+    /// Those of the configs that share it.
+    rates: Mutex<Vec<Weak<Rate>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +68,13 @@ struct Throttle {
 }
 
 impl Pace {
+    /// The highest, so that no config can slow another. `None` while only one config has this pace.
+    pub fn common_rate(&self) -> Option<Rate> {
+        let rates = Vec::from_iter(self.rates.lock().iter().filter_map(Weak::upgrade));
+        let highest = rates.iter().max_by_key(|rate| (rate.calls_per_minute, rate.burst));
+        highest.filter(|_| rates.len() > 1).map(|rate| **rate)
+    }
+
     /// The wait is short, since only so many reconciles run at once. A throttle is not waited out here.
     pub async fn take_turn(&self, rate: Rate) -> Result<(), Problem> {
         let _first_in_line = match Urgency::current() {
@@ -157,6 +170,16 @@ mod tests {
             pace.take_turn(Rate::USUAL).await.unwrap();
         }
         assert_eq!(start.elapsed(), Duration::from_secs(2));
+    }
+
+    #[test]
+    fn an_account_has_the_highest_rate_of_the_configs_that_still_exist() {
+        let [slow, usual, fast] =
+            [6, 3000, 6000].map(|calls_per_minute| Arc::new(Rate { calls_per_minute, burst: 1 }));
+        let paces = SharedPaces::default();
+        let [pace, ..] = [&slow, &usual, &fast].map(|rate| paces.join("account".into(), rate));
+        drop(fast);
+        assert_eq!(pace.common_rate().unwrap().calls_per_minute, 3000);
     }
 
     #[tokio::test(start_paused = true)]

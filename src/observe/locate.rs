@@ -21,6 +21,7 @@ pub(super) struct Located<S> {
     pub strangers: Vec<Summary>,
     pub predecessors: Vec<Arc<S>>,
     pub request: Option<Grade>,
+    pub poll_interval: Duration,
 }
 
 struct Search<'a, K: Kind> {
@@ -42,12 +43,14 @@ pub(super) async fn locate<K: Kind>(
     poll_interval: Duration,
 ) -> Result<Located<K::Seen>, Problem> {
     let at = entered.at(&account.cloud);
+    // Listing takes at most half the time. One that outlasted the interval would otherwise be stale for all but the
+    // few who waited for it.
+    let listing_takes = account.listings.last(&at).map(|last| last.took).unwrap_or_default();
+    let poll_interval = poll_interval.max(listing_takes * 2);
     let listed = match freshness {
-        Freshness::Listed => Some(account.listings.get(&at, poll_interval).await?),
+        Freshness::Listed => Some(account.listings.poll(&at, poll_interval).await?),
         Freshness::Watched(interval) => {
-            // Listing takes at most a quarter of the time.
-            let affordable = account.listings.last(&at).map(|last| last.took * 4).unwrap_or_default();
-            Some(account.listings.get_ok(&at, interval.max(affordable).min(poll_interval)).await?)
+            Some(account.listings.recent(&at, interval.max(listing_takes * 4).min(poll_interval)).await?)
         }
         Freshness::Live => None,
     };
@@ -81,7 +84,15 @@ impl<K: Kind> Search<'_, K> {
             seen = self.read(id).await?;
         }
         let twins = ours.map(|twin| K::summary(&twin).id).collect();
-        Ok(Located { began, seen, twins, strangers, predecessors: lineage, request })
+        Ok(Located {
+            began,
+            seen,
+            twins,
+            strangers,
+            predecessors: lineage,
+            request,
+            poll_interval: self.poll_interval,
+        })
     }
 
     /// A gap in a listing proves nothing, so it is read by id.
@@ -167,7 +178,7 @@ impl<K: Kind> Search<'_, K> {
             true => self.managed.object.received.elapsed().min(self.poll_interval),
             false => Duration::ZERO,
         };
-        listings.get_ok(&self.at, max_age).await.map(Some)
+        listings.recent(&self.at, max_age).await.map(Some)
     }
 
     async fn by_mark(

@@ -42,6 +42,10 @@ pub struct Observation {
     pub connection: Option<Connection>,
     /// Missing if the credentials lead nowhere.
     pub sender: Option<Box<dyn Sender>>,
+    /// The usual one, or longer where a listing takes long.
+    pub poll_interval: Duration,
+    /// How long its own reads took.
+    pub took: Duration,
 }
 
 pub struct Connection {

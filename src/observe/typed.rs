@@ -1,6 +1,9 @@
 //! Asks a kind all that the guard wants to know: where the resource is, and how it differs from the spec.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::describe::{at_provider, reading};
 use super::locate::{Located, locate};
@@ -36,13 +39,22 @@ pub(super) async fn observe<K: Kind>(fleet: &Fleet, managed: &Managed, freshness
     };
     let spec =
         parse::<Spec<K::Spec>>(&managed.object.spec).map(|spec| spec.for_provider).map_err(unreadable_spec);
-    let mut resolver = managed.resolver(fleet);
+    let (mut resolver, began) = (managed.resolver(fleet), Instant::now());
+    let took = || if freshness == Freshness::Live { began.elapsed() } else { Duration::ZERO };
     let (look, wanted) = match look::<K>(fleet, managed, spec.as_ref(), &mut resolver, freshness).await {
         Ok(looked) => looked,
         Err(problem) => {
             let situation = situation(Observed::Unknown(problem.clone()), Err(problem));
             let at_provider = managed.status.at_provider.clone();
-            return Observation { situation, at_provider, connection: None, sender: None };
+            let (poll_interval, took) = (fleet.settings.poll_interval, Duration::ZERO);
+            return Observation {
+                situation,
+                at_provider,
+                connection: None,
+                sender: None,
+                poll_interval,
+                took,
+            };
         }
     };
     let seen = look.located.seen.as_deref();
@@ -73,8 +85,9 @@ pub(super) async fn observe<K: Kind>(fleet: &Fleet, managed: &Managed, freshness
         connection.map(|(secret, (want, seen))| Connection { secret, details: K::connection(want, seen) });
     let situation =
         situation(Observed::Read(Box::new(reading(fleet, managed, spec.as_ref().ok(), &look))), desired);
+    let (poll_interval, took) = (look.located.poll_interval, took());
     let sender = Prepared::<K> { look, spec: spec.ok(), wanted: wanted.ok(), want };
-    Observation { situation, at_provider, connection, sender: Some(Box::new(sender)) }
+    Observation { situation, at_provider, connection, sender: Some(Box::new(sender)), poll_interval, took }
 }
 
 fn connection_secret<K: Kind>(managed: &Managed) -> Option<Key> {

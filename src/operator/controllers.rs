@@ -71,7 +71,7 @@ pub async fn run(fleet: &Arc<Fleet>, subjects: &Subjects, filled: &Filled) {
     let managed = subjects.iter().filter(|(_, subject)| matches!(subject, Subject::Managed(_)));
     managed.for_each(|(kind, _)| METRICS.start_at_zero(*kind));
     let mut tasks = JoinSet::new();
-    tasks.spawn(fleet.clone().keep_custody());
+    tasks.spawn(fleet.clone().keep_house());
     loop {
         tokio::select! {
             biased;

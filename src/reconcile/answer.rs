@@ -64,7 +64,7 @@ impl Driver {
         }
         self.publish_connection(&answered, &observation, &mut decision).await;
         self.save(managed, &observation, &decision).await.ok()?;
-        Some(self.next_look(managed, &decision.verdict, &observation.situation, Freshness::Live))
+        Some(self.next_look(managed, &decision.verdict, &observation))
     }
 
     /// Losing the answer would be safe but slow, so it is entered even if the object has changed meanwhile.

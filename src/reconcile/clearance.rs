@@ -15,7 +15,7 @@ impl Driver {
     /// Asks the guard, and asks again if the disruption that it wants would have to wait.
     pub(super) fn decide(&self, managed: &Managed, observation: &mut Observation) -> Decision {
         let wish = guard::decide(&observation.situation, &managed.status.record);
-        if matches!(&wish.verdict, Verdict::Act { call, needs_clearance: true, .. } if !call.creates)
+        if starts_a_disruption(&wish)
             && let Err(hold) = self.fleet.ask_for_slot(&managed.key, &managed.object, &wish.record)
         {
             observation.situation.withheld = Some(hold);
@@ -41,11 +41,15 @@ impl Driver {
         if claimed.is_ok() {
             self.ensure_finalizer(managed).await?;
         }
-        let withheld = claimed.err();
+        let mut withheld = claimed.err();
         let turn = match &observation.sender {
             Some(sender) => sender.take_turn().await,
             None => Ok(()),
         };
+        // That wait may have outlasted a window.
+        if withheld.is_none() && starts_a_disruption(wish) {
+            withheld = self.fleet.ask_for_slot(&managed.key, &managed.object, &wish.record).err();
+        }
         let Situation { now, observed, withheld: slot, .. } = &mut observation.situation;
         (*now, *slot) = (clock::now(), withheld);
         if let Err(throttled) = turn {
@@ -172,6 +176,10 @@ impl Driver {
         let is_waiting = situation.withheld.as_ref().is_some_and(|hold| hold.reason.is_a_budgets());
         self.fleet.enter_slot(key, object, &status.record, is_waiting);
     }
+}
+
+fn starts_a_disruption(wish: &Decision) -> bool {
+    matches!(&wish.verdict, Verdict::Act { call, needs_clearance: true, .. } if !call.creates)
 }
 
 fn frees_dependants(reading: &Reading, deletion: &Operation) -> bool {

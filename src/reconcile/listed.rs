@@ -33,7 +33,7 @@ impl Driver {
             true => Box::pin(self.save(&mut managed, &observation, &decision)).await?,
             false => self.enter_holdings(&managed, &observation.situation),
         }
-        Ok(Some(self.next_look(&managed, &decision.verdict, &observation.situation, freshness)))
+        Ok(Some(self.next_look(&managed, &decision.verdict, &observation)))
     }
 
     fn listable(&self, key: &Key) -> Option<(Managed, Freshness)> {

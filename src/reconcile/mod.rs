@@ -64,7 +64,7 @@ impl Driver {
         };
         self.save(&mut managed, &observation, &decision).await?;
         let Verdict::Act { call, .. } = &decision.verdict else {
-            return Ok(self.next_look(&managed, &decision.verdict, &observation.situation, Freshness::Live));
+            return Ok(self.next_look(&managed, &decision.verdict, &observation));
         };
         self.send(managed, observation, call).await
     }
@@ -82,7 +82,10 @@ impl Driver {
         }
         let mut managed = match Managed::new(self.kind.id(), object.clone(), &self.fleet.settings) {
             Ok(managed) => managed,
-            Err(problem) => return self.report_unreadable(key, &object, problem).await.map(|()| None),
+            Err(problem) => {
+                self.fleet.stop_waiting_for_slot(key);
+                return self.report_unreadable(key, &object, problem).await.map(|()| None);
+            }
         };
         // `kubectl replace` drops finalizers. Ours goes back before the cloud gets a chance to be slow.
         if managed.status.record.may_own_something() {

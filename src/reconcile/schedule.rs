@@ -7,8 +7,8 @@ use crate::api::{Key, Object, Status};
 use crate::clock;
 use crate::fleet::{LineId, line_of, urgency_of};
 use crate::gate::Urgency;
-use crate::guard::{Call, Observed, Reason, Situation, Verdict};
-use crate::observe::{Freshness, Managed};
+use crate::guard::{Call, Observed, Reason, Verdict};
+use crate::observe::{Managed, Observation};
 
 pub(super) const AFTER_CALL: Duration = Duration::from_millis(250);
 /// For a wait that a wake-up ends, unless what it waits for has no object.
@@ -55,14 +55,9 @@ impl Driver {
         by_age(waiting_for(&managed.status), longest).max(PER_OPEN_OPERATION * open).min(longest)
     }
 
-    pub(super) fn next_look(
-        &self,
-        managed: &Managed,
-        verdict: &Verdict,
-        situation: &Situation,
-        freshness: Freshness,
-    ) -> Next {
-        let (status, poll_interval) = (&managed.status, self.fleet.settings.poll_interval);
+    pub(super) fn next_look(&self, managed: &Managed, verdict: &Verdict, observation: &Observation) -> Next {
+        let (status, &Observation { ref situation, poll_interval, took, .. }) =
+            (&managed.status, observation);
         // Counting from the reading makes all who share a listing come back together for the next.
         let (poll, could_read) = match &situation.observed {
             Observed::Read(reading) => (poll_interval.saturating_sub(clock::since(reading.began)), true),
@@ -79,9 +74,7 @@ impl Driver {
             }
             Verdict::Wait(problem) if problem.reason != Reason::Paused && !problem.reason.is_a_budgets() => {
                 // A cloud that is slow to answer is busy, and asking it less often helps it finish.
-                let last_read_took =
-                    if freshness == Freshness::Live { poll_interval - poll } else { Duration::ZERO };
-                Some(self.watch_interval(managed).max(last_read_took * 3).min(poll_interval))
+                Some(self.watch_interval(managed).max(took * 3).min(poll_interval))
             }
             _ => None,
         };

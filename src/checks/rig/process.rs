@@ -82,7 +82,7 @@ pub fn start(world: &Arc<World>) -> Arc<Life> {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
         };
-        tokio::select! { biased; () = death => {}, () = fleet.keep_custody() => {} }
+        tokio::select! { biased; () = death => {}, () = fleet.keep_house() => {} }
     });
     life
 }

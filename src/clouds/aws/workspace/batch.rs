@@ -24,6 +24,15 @@ pub struct Batches {
     latest: Memo<Batch>,
 }
 
+impl Batches {
+    fn want(&self, id: &str) {
+        let mut wanted = self.wanted.lock();
+        if !wanted.iter().any(|other| other == id) {
+            wanted.push_back(id.to_owned());
+        }
+    }
+}
+
 /// From a call that begins after this one.
 pub async fn describe(cloud: &Aws, id: &str) -> Result<Option<Workspace>, Problem> {
     // AWS refuses to look for an id that cannot exist, and with it for all the others.
@@ -31,10 +40,9 @@ pub async fn describe(cloud: &Aws, id: &str) -> Result<Option<Workspace>, Proble
     if !id.strip_prefix("ws-").is_some_and(|it| (8..=63).contains(&it.len()) && it.bytes().all(is_plain)) {
         return Ok(None);
     }
-    let Batches { wanted, latest } = &cloud.batches;
     loop {
-        wanted.lock().push_back(id.to_owned());
-        let (asked, found) = &*latest.get(Duration::ZERO, fetch(cloud, id)).await;
+        cloud.batches.want(id);
+        let (asked, found) = &*cloud.batches.latest.get(Duration::ZERO, fetch(cloud, id)).await;
         if asked.iter().any(|other| other == id) {
             let found = found.as_ref().map_err(Problem::clone)?;
             return Ok(found.iter().find(|workspace| id_of(workspace) == id).cloned());

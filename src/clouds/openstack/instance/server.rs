@@ -35,6 +35,15 @@ fn is_true<'de, D: Deserializer<'de>>(field: D) -> Result<bool, D::Error> {
     Ok(value == true || value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true")))
 }
 
+/// Nova has them by the network's name. In a listing, that map would be a quarter of a server's size.
+fn addresses<'de, D: Deserializer<'de>>(field: D) -> Result<Box<[ServerAddress]>, D::Error> {
+    let by_network: BTreeMap<String, Vec<ServerAddress>> = or_default(field)?;
+    let named = |(network, all): (String, Vec<ServerAddress>)| {
+        all.into_iter().map(move |address| ServerAddress { network: network.clone(), ..address })
+    };
+    Ok(by_network.into_iter().flat_map(named).collect())
+}
+
 #[serde_with::apply(_ => #[serde(default, deserialize_with = "or_default")])]
 #[derive(Debug, Default, Deserialize)]
 pub struct Server {
@@ -63,8 +72,9 @@ pub struct Server {
     pub launched_at: Option<String>,
     pub created: Option<String>,
     pub tags: Vec<String>,
-    /// By the network's name.
-    pub addresses: BTreeMap<String, Vec<ServerAddress>>,
+    #[serde_with(skip_apply)]
+    #[serde(default, deserialize_with = "addresses")]
+    pub addresses: Box<[ServerAddress]>,
     #[serde(rename = "os-extended-volumes:volumes_attached")]
     pub volumes: Vec<AttachedVolume>,
     pub fault: Option<Fault>,
@@ -77,6 +87,8 @@ pub struct Reference {
 
 #[derive(Debug, Deserialize)]
 pub struct ServerAddress {
+    #[serde(skip)]
+    pub network: String,
     pub addr: IpAddr,
     #[serde(rename = "OS-EXT-IPS:type")]
     pub kind: Option<String>,

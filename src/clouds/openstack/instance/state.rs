@@ -80,14 +80,11 @@ pub fn teardown(spec: &InstanceSpec, seen: &Seen) -> Vec<Step> {
 
 pub fn observation(seen: &Seen) -> InstanceObservation {
     let server = &seen.server;
-    let mut addresses = Vec::new();
-    for (network, entries) in &server.addresses {
-        addresses.extend(entries.iter().map(|entry| Address {
-            network: network.clone(),
-            address: entry.addr.to_string(),
-            kind: entry.kind.clone().unwrap_or_else(|| "fixed".to_owned()),
-        }));
-    }
+    let mut addresses = Vec::from_iter(server.addresses.iter().map(|entry| Address {
+        network: entry.network.clone(),
+        address: entry.addr.to_string(),
+        kind: entry.kind.clone().unwrap_or_else(|| "fixed".to_owned()),
+    }));
     // Sorted, so that the order of a reply cannot cause a status write.
     addresses.sort();
     let mut volume_ids: Vec<String> = server.volumes.iter().map(|volume| volume.id.clone()).collect();
@@ -112,8 +109,7 @@ pub fn connection(want: &Want, seen: &Seen) -> BTreeMap<String, String> {
     let Some(port) = interfaces::access_port(want, seen) else { return details };
     let fixed =
         |family: fn(&IpAddr) -> bool| port.fixed_ips.iter().map(|it| it.ip_address).filter(family).min();
-    let on_port =
-        seen.server.addresses.values().flatten().filter(|it| it.mac.as_ref() == Some(&port.mac_address));
+    let on_port = seen.server.addresses.iter().filter(|it| it.mac.as_ref() == Some(&port.mac_address));
     let floating = on_port.filter(|it| it.kind.as_deref() == Some("floating")).map(|it| it.addr).min();
     let (ipv4, ipv6) = (fixed(IpAddr::is_ipv4), fixed(IpAddr::is_ipv6));
     let addresses =
