@@ -4,11 +4,14 @@
 //! object cannot break the watch that all the others share.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{ApiResource, GroupVersionKind, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use kube::{Resource, ResourceExt};
+use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -22,6 +25,8 @@ pub type KindId = (&'static str, &'static str);
 #[derive(Clone, Debug)]
 pub struct Object {
     metadata: ObjectMeta,
+    /// Sorted. A map would take 500 bytes more.
+    labels: Box<[(Box<str>, Box<str>)]>,
     pub spec: Box<str>,
     pub status: Box<str>,
     // What is asked of all objects at once is kept parsed.
@@ -52,6 +57,11 @@ impl Object {
         self.annotations().get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
+    /// This hides [`ResourceExt::labels`], which would find none.
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        self.labels.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
+    }
+
     pub fn has_finalizer(&self) -> bool {
         self.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
     }
@@ -61,8 +71,46 @@ impl Object {
         let (now, then) = (&self.metadata, &earlier.metadata);
         (&now.uid, now.generation, &now.deletion_timestamp)
             != (&then.uid, then.generation, &then.deletion_timestamp)
-            || (&now.labels, &now.annotations) != (&then.labels, &then.annotations)
+            || (&self.labels, &now.annotations) != (&earlier.labels, &then.annotations)
             || (earlier.has_finalizer() && !self.has_finalizer())
+    }
+}
+
+/// All that settle goes by. `managedFields` is half of an object, and is not even parsed.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    name: Option<String>,
+    namespace: Option<String>,
+    uid: Option<String>,
+    resource_version: Option<String>,
+    generation: Option<i64>,
+    deletion_timestamp: Option<Time>,
+    finalizers: Option<Vec<String>>,
+    labels: Option<BTreeMap<Box<str>, Box<str>>>,
+    annotations: Option<BTreeMap<String, String>>,
+}
+
+impl Metadata {
+    /// Without the labels, and of the annotations only settle's own.
+    fn stripped(self) -> ObjectMeta {
+        let Self {
+            name, namespace, uid, resource_version, generation, deletion_timestamp, finalizers, ..
+        } = self;
+        let own =
+            self.annotations.into_iter().flatten().filter(|(name, _)| annotation::ALL.contains(&&**name));
+        let annotations = Some(BTreeMap::from_iter(own)).filter(|own| !own.is_empty());
+        ObjectMeta {
+            name,
+            namespace,
+            uid,
+            resource_version,
+            generation,
+            deletion_timestamp,
+            finalizers,
+            annotations,
+            ..ObjectMeta::default()
+        }
     }
 }
 
@@ -70,15 +118,13 @@ impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct Stored {
-            metadata: ObjectMeta,
+            metadata: Metadata,
             spec: Option<Value>,
             status: Option<Value>,
         }
         let Stored { mut metadata, spec, status } = Stored::deserialize(source)?;
-        metadata.managed_fields = None;
-        if let Some(annotations) = &mut metadata.annotations {
-            annotations.retain(|name, _| annotation::ALL.contains(&name.as_str()));
-        }
+        let labels = metadata.labels.take().into_iter().flatten().collect();
+        let metadata = metadata.stripped();
         let config_ref =
             spec.as_ref().and_then(|spec| ConfigRef::deserialize(&spec["providerConfigRef"]).ok());
         let bound = |field| Some(status.as_ref()?["binding"].get(field)?.as_str()?.into());
@@ -89,10 +135,12 @@ impl<'de> Deserialize<'de> for Object {
         if metadata.deletion_timestamp.is_some() {
             standing.part = Part::default();
         }
+        // A copy has just the size that it needs, which a shrunk buffer may not.
         let raw =
-            |part: Option<Value>| part.map_or_else(|| "{}".to_owned(), |value| value.to_string()).into();
+            |part: Option<Value>| part.map_or_else(|| "{}".into(), |value| value.to_string().as_str().into());
         Ok(Self {
             metadata,
+            labels,
             spec: raw(spec),
             status: raw(status),
             config_ref: config_ref.unwrap_or_default(),
@@ -106,22 +154,23 @@ impl<'de> Deserialize<'de> for Object {
 }
 
 impl Resource for Object {
-    type DynamicType = ApiResource;
+    // Each key of a store has one.
+    type DynamicType = &'static ApiResource;
     type Scope = DynamicResourceScope;
 
-    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+    fn kind<'a>(resource: &'a &'static ApiResource) -> Cow<'a, str> {
         resource.kind.as_str().into()
     }
 
-    fn group(resource: &ApiResource) -> Cow<'_, str> {
+    fn group<'a>(resource: &'a &'static ApiResource) -> Cow<'a, str> {
         resource.group.as_str().into()
     }
 
-    fn version(resource: &ApiResource) -> Cow<'_, str> {
+    fn version<'a>(resource: &'a &'static ApiResource) -> Cow<'a, str> {
         resource.version.as_str().into()
     }
 
-    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+    fn plural<'a>(resource: &'a &'static ApiResource) -> Cow<'a, str> {
         resource.plural.as_str().into()
     }
 
@@ -136,6 +185,10 @@ impl Resource for Object {
 
 /// Parses JSON, with an error that names the field.
 pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+    // Keeping track of the path is slow, so only a second try does.
+    if let Ok(parsed) = serde_json::from_str(json) {
+        return Ok(parsed);
+    }
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
         let cause = error.inner().to_string();
         // A position in JSON that the user never saw would only mislead.
@@ -144,8 +197,16 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
     })
 }
 
-pub fn api_resource(group: &str, kind: &str) -> ApiResource {
-    ApiResource::from_gvk(&GroupVersionKind::gvk(group, VERSION, kind))
+/// Each kind's is made once, and kept for good.
+pub fn api_resource(group: &str, kind: &str) -> &'static ApiResource {
+    static KNOWN: RwLock<Vec<&'static ApiResource>> = RwLock::new(Vec::new());
+    if let Some(known) = KNOWN.read().iter().find(|known| known.kind == kind && known.group == group) {
+        return known;
+    }
+    let version = if group.is_empty() { "v1" } else { VERSION };
+    let resource = Box::leak(Box::new(ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))));
+    KNOWN.write().push(resource);
+    resource
 }
 
 /// Names one Kubernetes object of any kind.
@@ -193,11 +254,8 @@ impl Key {
         self.namespace.as_deref().unwrap_or_default()
     }
 
-    pub fn api_resource(&self) -> ApiResource {
-        match self.group {
-            "" => ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", self.kind)),
-            group => api_resource(group, self.kind),
-        }
+    pub fn api_resource(&self) -> &'static ApiResource {
+        api_resource(self.group, self.kind)
     }
 }
 

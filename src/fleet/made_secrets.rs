@@ -69,7 +69,7 @@ fn data(entries: &BTreeMap<String, String>) -> Option<BTreeMap<String, ByteStrin
 /// Blocking the owner's deletion would need a permission on its finalizers, for no gain.
 fn owned_by(owner: &Key, intent: &Intent) -> Option<Vec<OwnerReference>> {
     Some(vec![OwnerReference {
-        api_version: owner.api_resource().api_version,
+        api_version: owner.api_resource().api_version.clone(),
         kind: owner.kind.to_owned(),
         name: owner.name.clone(),
         uid: intent.uid.clone(),

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use kube::api::ListParams;
 use kube::core::{Selector, SelectorExt};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Api, Resource};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -76,7 +76,7 @@ impl View<'_> {
 
 fn member(object: &Object, record: &Record) -> Member {
     let account = record.binding.as_ref().map(|binding| binding.account_and_project()).unwrap_or_default();
-    Member { account, labels: object.labels().clone(), part: object.standing.part }
+    Member { account, labels: object.labels(), part: object.standing.part }
 }
 
 impl Fleet {
@@ -186,7 +186,7 @@ impl Fleet {
         let sizes = |selector: &Selector| {
             let count = || {
                 let mut sizes = Sizes::new();
-                for (key, _) in self.managed_in(&namespace, |it| selector.matches(it.labels())) {
+                for (key, _) in self.managed_in(&namespace, |it| selector.matches(&it.labels())) {
                     *sizes.entry(key.kind_id()).or_default() += 1;
                 }
                 sizes

@@ -51,7 +51,8 @@ impl Transport for Http {
 
     async fn exchange(&self, client: &Client, request: Request) -> Result<Reply, Broken> {
         let mut response = client.execute(request).await?;
-        let mut body = Vec::new();
+        let announced = response.content_length().and_then(|length| usize::try_from(length).ok());
+        let mut body = Vec::with_capacity(announced.unwrap_or_default().min(LARGEST_REPLY / 8));
         while let Some(chunk) = response.chunk().await? {
             if body.len() + chunk.len() > LARGEST_REPLY {
                 let cause = format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20);

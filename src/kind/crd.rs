@@ -115,7 +115,7 @@ fn build(Parts { group, kind, description, scope, spec, mut status, columns, rul
         condition("REASON", "Ready", "reason"),
     ];
     let age = json!({"name": "AGE", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
-    let plural = api_resource(group, kind).plural;
+    let plural = &api_resource(group, kind).plural;
     let mut root = json!({
         "description": description,
         "type": "object",

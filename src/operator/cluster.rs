@@ -42,10 +42,10 @@ pub async fn holder(client: &Client) -> Result<String, String> {
     Ok(digest(found.map_err(|error| unreachable(&error))?.uid()))
 }
 
-pub fn api(client: &Client, resource: &ApiResource, namespace: Option<&str>) -> Api<Object> {
+pub fn api(client: &Client, resource: &'static ApiResource, namespace: Option<&str>) -> Api<Object> {
     match namespace {
-        Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
-        None => Api::all_with(client.clone(), resource),
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+        None => Api::all_with(client.clone(), &resource),
     }
 }
 

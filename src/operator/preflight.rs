@@ -52,10 +52,10 @@ impl Needs {
             };
         for &(group, kind) in &kinds {
             let scopes = scopes_of((group, kind), scopes);
-            let plural = api_resource(group, kind).plural;
-            need(scopes, &["get", "list", "watch"], group, &plural, None);
+            let plural = &api_resource(group, kind).plural;
+            need(scopes, &["get", "list", "watch"], group, plural, None);
             // For finalizers, and a budget gets none.
-            need(scopes, if (group, kind) == BUDGET { &[] } else { &["patch"] }, group, &plural, None);
+            need(scopes, if (group, kind) == BUDGET { &[] } else { &["patch"] }, group, plural, None);
             need(scopes, &["update"], group, &format!("{plural}/status"), None);
         }
         need(scopes, &["get", "list", "watch", "patch", "create", "update"], "", "secrets", None);

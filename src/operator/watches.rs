@@ -45,10 +45,10 @@ pub fn start(
     for kind in kinds {
         let resource = api_resource(kind.0, kind.1);
         for namespace in fleet::scopes_of(kind, &namespaces) {
-            let writer = Writer::new(resource.clone());
+            let writer = Writer::new(resource);
             stores.objects.entry(kind).or_default().push(writer.as_reader());
             by_scope.entry(namespace.clone()).or_default().objects.push((kind, writer.as_reader()));
-            object_writers.push((kind, resource.clone(), namespace.clone(), writer));
+            object_writers.push((kind, resource, namespace.clone(), writer));
         }
     }
     for namespace in &namespaces {
@@ -63,7 +63,7 @@ pub fn start(
         by_scope.into_iter().map(|(scope, stores)| (scope, stores.fill(fleet.clone()).boxed().shared()));
     let filled = Filled(filling.collect());
     for (kind, resource, namespace, writer) in object_writers {
-        let (api, fleet) = (cluster::api(&clients.watches, &resource, namespace.as_deref()), fleet.clone());
+        let (api, fleet) = (cluster::api(&clients.watches, resource, namespace.as_deref()), fleet.clone());
         tokio::spawn(fleet::watch(
             api,
             resource,

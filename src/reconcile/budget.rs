@@ -1,6 +1,6 @@
 //! The status of a DisruptionBudget. What it allows does not depend on that, but for a retry, which counts once saved.
 
-use kube::{Resource, ResourceExt};
+use kube::Resource;
 
 use super::report::write_status;
 use super::schedule::Next;
@@ -13,7 +13,7 @@ pub async fn reconcile(fleet: &Fleet, object: &Object) -> kube::Result<Next> {
     let key = Key::of(BUDGET.0, BUDGET.1, object.meta());
     // The time is taken first, so that whatever the count misses has ended after it.
     let (now, budget) = (clock::now(), fleet.read_budget(object));
-    let selected = fleet.managed_in(key.namespace(), |member| budget.selects(member.labels()));
+    let selected = fleet.managed_in(key.namespace(), |member| budget.selects(&member.labels()));
     let status = tally(budget, object, &selected, now);
     if parse::<BudgetStatus>(&object.status).as_ref() != Ok(&status) {
         write_status(fleet, &key, object, &status).await?;

@@ -1,7 +1,5 @@
 //! Reading one server, or all of them.
 
-use std::collections::HashMap;
-
 use reqwest::StatusCode;
 use serde_json::Value;
 
@@ -24,7 +22,8 @@ pub async fn one(cloud: &OpenStack, id: &str) -> Result<Option<Seen>, Problem> {
     let Some(server) = cloud.read_by_uuid(Nova.get(&["servers", id]), "server", id).await? else {
         return Ok(None);
     };
-    let mut seen = labelled(cloud, server).await;
+    let mut seen = Seen { server, ..Seen::default() };
+    label(cloud, &mut seen).await;
     // The log is read after the server, so it holds at least what led to the state that was seen.
     if seen.server.task_state.is_none()
         && !matches!(seen.server.status.as_str(), "BUILD" | "DELETED" | "SOFT_DELETED")
@@ -42,20 +41,22 @@ pub async fn one(cloud: &OpenStack, id: &str) -> Result<Option<Seen>, Problem> {
 
 pub async fn all(cloud: &OpenStack) -> Result<Vec<Seen>, Problem> {
     let of_the_project = ports().query("project_id", &cloud.session().await?.project_id);
+    let server = |entry: &str| Ok(read_listed(entry)?.map(|server| Seen { server, ..Seen::default() }));
     // A port that is missed here makes its server look drifted, and a live read then clears that up.
-    let (servers, ports) = futures::try_join!(
-        cloud.list_unparsed(Nova.get(&["servers", "detail"]), "servers", read_listed),
+    let (mut all, mut ports) = futures::try_join!(
+        cloud.list_unparsed(Nova.get(&["servers", "detail"]), "servers", server),
         cloud.list_unparsed(of_the_project, "ports", |port| Ok(serde_json::from_str::<Port>(port).ok())),
     )?;
-    let mut ports_by_server: HashMap<String, Vec<Port>> = HashMap::new();
-    for port in ports {
-        ports_by_server.entry(port.device_id.clone()).or_insert_with(|| Vec::with_capacity(1)).push(port);
-    }
-    let mut all = Vec::with_capacity(servers.len());
-    for server in servers {
-        let mut ports = ports_by_server.remove(&server.id).unwrap_or_default();
-        ports.sort_by(|a, b| a.id.cmp(&b.id));
-        all.push(Seen { ports, ..labelled(cloud, server).await });
+    // Each server then takes its ports off the end, and no index is needed.
+    all.sort_unstable_by(|a, b| b.server.id.cmp(&a.server.id));
+    ports.sort_unstable_by(|a, b| (&a.device_id, &a.id).cmp(&(&b.device_id, &b.id)));
+    // A page that shifts can show a server twice.
+    all.dedup_by(|a, b| a.server.id == b.server.id);
+    for seen in &mut all {
+        ports.truncate(ports.partition_point(|port| port.device_id <= seen.server.id));
+        seen.ports = ports.drain(ports.partition_point(|port| port.device_id < seen.server.id)..).collect();
+        seen.ports.shrink_to_fit();
+        label(cloud, seen).await;
     }
     Ok(all)
 }
@@ -80,13 +81,13 @@ fn read_listed(entry: &str) -> Result<Option<Server>, serde_json::Error> {
     }
 }
 
-async fn labelled(cloud: &OpenStack, mut server: Server) -> Seen {
+async fn label(cloud: &OpenStack, Seen { server, flavor_name, .. }: &mut Seen) {
     if let Some(message) = server.fault.as_mut().and_then(|fault| fault.message.as_mut()) {
         *message = cloud.gate().quote(message);
     }
-    let flavor_name =
-        if server.flavor.id.is_empty() { None } else { cloud.flavor_name(&server.flavor.id).await };
-    Seen { server, flavor_name, ..Seen::default() }
+    if !server.flavor.id.is_empty() {
+        *flavor_name = cloud.flavor_name(&server.flavor.id).await;
+    }
 }
 
 fn ports() -> Request {
