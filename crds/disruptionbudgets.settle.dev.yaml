@@ -233,6 +233,11 @@ spec:
                 description: Steps that ended before this time belong to earlier rollouts.
                 format: date-time
                 type: string
+              disrupted:
+                description: The first twenty of those, each with its reason.
+                items:
+                  type: string
+                type: array
               done:
                 default: 0
                 description: Those that have been through a step in this rollout, and are usable again.

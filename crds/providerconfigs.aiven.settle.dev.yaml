@@ -89,8 +89,8 @@ spec:
                 type: string
               rateLimit:
                 description: >-
-                  How fast settle may call the account. Configs that lead to the same account
-                  draw on one allowance.
+                  How fast settle may call the account. Configs of one account also keep to their
+                  highest rate together.
                 properties:
                   burst:
                     description: >-

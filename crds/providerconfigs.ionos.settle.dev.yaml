@@ -119,8 +119,8 @@ spec:
                 type: integer
               rateLimit:
                 description: >-
-                  How fast settle may call the account. Configs that lead to the same account
-                  draw on one allowance.
+                  How fast settle may call the account. Configs of one account also keep to their
+                  highest rate together.
                 properties:
                   burst:
                     description: >-

@@ -20,10 +20,6 @@ mod reconcile;
 mod text;
 mod words;
 
-/// With the system's allocator, a quarter of the time goes into it, and each thread keeps the most that it ever used.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     cli::main()
 }

@@ -10,3 +10,7 @@ mod rig;
 mod scenarios;
 mod stored;
 mod tenants;
+
+/// The system's allocator takes a third of a history's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

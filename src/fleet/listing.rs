@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -64,8 +65,8 @@ pub struct Listing<S> {
     pub began: Timestamp,
     pub took: Duration,
     by_id: RwLock<HashMap<Box<str>, Arc<S>>>,
-    /// The key of a mark and the id that has it, sorted.
-    marks: Vec<(Box<str>, Box<str>)>,
+    /// The hash of a mark's key, and the id that has it, sorted.
+    marks: Vec<(u64, Box<str>)>,
 }
 
 impl<S> Listing<S> {
@@ -76,8 +77,9 @@ impl<S> Listing<S> {
         let (mut by_id, mut marks) = (HashMap::with_capacity(all.len()), Vec::new());
         for seen in all {
             let summary = K::summary(&seen);
-            marks.extend(summary.mark().map(|mark| (mark.key.as_str().into(), summary.id.as_str().into())));
+            marks.extend(summary.mark().map(|mark| (hash(&mark.key), summary.id.as_str().into())));
             by_id.insert(summary.id.into(), Arc::new(seen));
+            tokio::task::coop::consume_budget().await;
         }
         marks.sort_unstable();
         marks.dedup();
@@ -88,9 +90,14 @@ impl<S> Listing<S> {
         self.by_id.read().get(id).cloned()
     }
 
-    /// The resources whose mark has this key, whoever holds them.
-    pub fn marked<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
-        let from_there = &self.marks[self.marks.partition_point(|(other, _)| **other < *key)..];
-        from_there.iter().take_while(move |(other, _)| **other == *key).map(|(_, id)| &**id)
+    /// The resources whose mark may have this key, whoever holds them.
+    pub fn marked(&self, key: &str) -> impl Iterator<Item = &str> {
+        let key = hash(key);
+        let from_there = &self.marks[self.marks.partition_point(|(other, _)| *other < key)..];
+        from_there.iter().take_while(move |(other, _)| *other == key).map(|(_, id)| &**id)
     }
+}
+
+fn hash(key: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(key)
 }

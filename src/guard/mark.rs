@@ -1,6 +1,6 @@
 //! The owner mark that every resource carries in the cloud (G9), and the hash behind marks and stamps.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use sha2::{Digest, Sha256};
 
@@ -43,8 +43,9 @@ fn hash<T: AsRef<str>>(parts: impl IntoIterator<Item = T>, bytes: usize) -> Stri
         hasher.update((part.as_ref().len() as u64).to_be_bytes());
         hasher.update(part.as_ref());
     }
-    hasher.finalize().iter().take(bytes).fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let mut hex = String::with_capacity(2 * bytes);
+    for byte in hasher.finalize().iter().take(bytes) {
+        hex.extend([byte >> 4, byte & 15].into_iter().filter_map(|digit| char::from_digit(digit.into(), 16)));
+    }
+    hex
 }

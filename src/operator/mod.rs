@@ -33,7 +33,9 @@ use probes::Probes;
 
 pub fn run(args: Args) -> ExitCode {
     logging::start(args.log_level, args.log_format);
-    let runtime = tokio::runtime::Runtime::new();
+    // One thread is enough for 10,000 objects. With more, a fifth of the time goes into waking each other, and each
+    // keeps the most memory that it ever used. It looks at its sockets often, so that a poll does not delay an edit.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().event_interval(8).build();
     let outcome = runtime.map_err(|error| format!("cannot start the runtime: {error}")).and_then(|runtime| {
         let outcome = runtime.block_on(operate(args));
         // Dropping it would wait for every name lookup that hangs.

@@ -203,6 +203,7 @@ impl OpenStack {
             let count = listed.len();
             for item in listed {
                 items.extend(read(item.get()).map_err(unreadable)?);
+                tokio::task::coop::consume_budget().await;
             }
             let links = serde_json::from_str(member(&format!("{name}_links"))).map_err(unreadable)?;
             let Some(next) = next_link(&links) else { return Ok(items) };

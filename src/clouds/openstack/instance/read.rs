@@ -9,7 +9,7 @@ use crate::clouds::openstack::endpoints::Service::{Neutron, Nova};
 use crate::clouds::openstack::request::Request;
 use crate::clouds::openstack::{OpenStack, reply};
 use crate::guard::Problem;
-use crate::kind::Cloud;
+use crate::kind::{Cloud, Entries};
 
 /// From here on Nova shows a member the events of an action.
 const ACTION_EVENTS: u16 = 51;
@@ -73,7 +73,7 @@ fn read_listed(entry: &str) -> Result<Option<Server>, serde_json::Error> {
         Some(id) => Ok(Some(Server {
             id: id.to_owned(),
             status: "UNKNOWN".to_owned(),
-            metadata: mark.into_iter().collect(),
+            metadata: Entries::from_iter(mark).into(),
             ..Server::default()
         })),
         None if mark.is_some() => Err(error),

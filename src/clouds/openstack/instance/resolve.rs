@@ -108,7 +108,7 @@ pub async fn resolve(
         matched_ports: matched_ports.unwrap_or_default(),
         security_groups,
         user_data,
-        current_metadata: seen.map(|seen| seen.server.metadata.clone()).unwrap_or_default(),
+        current_metadata: seen.map(|seen| seen.server.metadata.entries()).unwrap_or_default(),
         microversion,
     };
     if seen.is_none() {

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::kind::Description;
+use crate::kind::{Description, Entries};
 
 /// Everything known of one server.
 #[derive(Debug, Default)]
@@ -54,7 +54,7 @@ pub struct Server {
     #[serde_with(skip_apply)]
     pub flavor: Reference,
     #[serde_with(skip_apply)]
-    pub metadata: BTreeMap<String, String>,
+    pub metadata: Metadata,
     #[serde(rename = "OS-EXT-STS:task_state")]
     pub task_state: Option<String>,
     pub name: String,
@@ -71,13 +71,36 @@ pub struct Server {
     #[serde(rename = "OS-SRV-USG:launched_at")]
     pub launched_at: Option<String>,
     pub created: Option<String>,
-    pub tags: Vec<String>,
+    pub tags: Box<[String]>,
     #[serde_with(skip_apply)]
     #[serde(default, deserialize_with = "addresses")]
     pub addresses: Box<[ServerAddress]>,
     #[serde(rename = "os-extended-volumes:volumes_attached")]
     pub volumes: Vec<AttachedVolume>,
     pub fault: Option<Fault>,
+}
+
+/// A map would take 500 bytes for the first entry, and a listing has one for each server.
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "Entries")]
+pub struct Metadata(Box<[(String, String)]>);
+
+impl From<Entries> for Metadata {
+    fn from(entries: Entries) -> Self {
+        let mut pairs = Vec::with_capacity(entries.len());
+        pairs.extend(entries);
+        Self(pairs.into())
+    }
+}
+
+impl Metadata {
+    pub fn get(&self, key: &str) -> Option<&String> {
+        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn entries(&self) -> Entries {
+        self.0.iter().cloned().collect()
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -120,9 +143,9 @@ pub struct Port {
     pub device_id: String,
     pub network_id: String,
     pub mac_address: String,
-    pub fixed_ips: Vec<FixedIp>,
+    pub fixed_ips: Box<[FixedIp]>,
     #[serde(deserialize_with = "or_default")]
-    pub security_groups: Vec<String>,
+    pub security_groups: Box<[String]>,
     pub port_security_enabled: Option<bool>,
 }
 
