@@ -66,7 +66,8 @@ fn at_rest_nothing_is_read_by_id_that_a_listing_shows() {
         rig.run_for(POLL_INTERVAL * 2).await;
         let began = Instant::now();
         rig.run_for(POLL_INTERVAL * 10).await;
-        for call in rig.lock().evidence.calls.clone().iter().filter(|call| call.at >= began) {
+        let calls = rig.lock().evidence.calls.clone();
+        for call in calls.iter().filter(|call| call.at >= began) {
             let own_id = rig.id_of(&call.by.name).unwrap_or_default();
             // Aiven lists no application's versions, and AWS no tags.
             let is_unlisted = call.by.kind == "FlinkApplication" || call.host == host("aws");

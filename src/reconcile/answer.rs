@@ -37,9 +37,10 @@ impl Driver {
             return Ok(next);
         }
         self.save_answer(&mut managed, &situation, call, &answer).await?;
-        Ok(match managed.status.record.operation {
-            Some(_) => Next::Watch(self.watch_interval(&managed)),
-            None => Next::After(AFTER_CALL),
+        Ok(match answer {
+            // Only the next pass shows a refusal in the conditions, and it has to come before the next try.
+            Answer::Refused(_) => Next::After(AFTER_CALL),
+            Answer::Accepted(_) | Answer::Unclear(_) => Next::Watch(self.watch_interval(&managed)),
         })
     }
 
