@@ -74,8 +74,9 @@ networkPolicy:
   # Empty leaves egress alone. Rules have to allow DNS, the API server and each cloud's endpoints.
   egress: []
 
+# Enough for 10,000 objects, which at rest take about 21m and 105Mi. Creating them all at once takes about 270m.
 resources:
-  requests: {cpu: 50m, memory: 128Mi}
+  requests: {cpu: 50m, memory: 160Mi}
 
 # With these the Pod meets the Pod Security Standard `restricted`. The image's own user is 65532.
 podSecurityContext:

@@ -508,7 +508,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 128Mi
+              memory: 160Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
