@@ -13,7 +13,9 @@ use crate::observe::{Managed, Observation};
 pub(super) const AFTER_CALL: Duration = Duration::from_millis(250);
 /// For a wait that a wake-up ends, unless what it waits for has no object.
 const UNHURRIED: Duration = Duration::from_secs(5);
-const QUICKEST: Duration = Duration::from_millis(500);
+const QUICKEST: Duration = Duration::from_millis(300);
+/// A cloud that takes longer to answer is busy, and asking it less often helps it finish.
+const USUAL_READ: Duration = Duration::from_millis(250);
 /// So the open operations of a config and kind are polled 100 times a second at most, together.
 const PER_OPEN_OPERATION: Duration = Duration::from_millis(10);
 
@@ -73,8 +75,7 @@ impl Driver {
                 Some(by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval))
             }
             Verdict::Wait(problem) if problem.reason != Reason::Paused && !problem.reason.is_a_budgets() => {
-                // A cloud that is slow to answer is busy, and asking it less often helps it finish.
-                Some(self.watch_interval(managed).max(took * 3).min(poll_interval))
+                Some(self.watch_interval(managed).max(took.saturating_sub(USUAL_READ) * 4).min(poll_interval))
             }
             _ => None,
         };
