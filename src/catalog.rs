@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
-use crate::api::cloud_of;
+use crate::api::{BUDGET, ConfigKind, KindId, cloud_of};
 use crate::clouds::{aiven, aws, ionos, openstack};
 use crate::kind::crd;
 use crate::observe::{AnyCloud, AnyKind, erase_cloud, erase_kind};
@@ -70,6 +70,15 @@ pub fn clouds() -> Vec<Entry> {
             ],
         },
     ]
+}
+
+/// Every kind that settle has a CRD for.
+pub fn kind_ids() -> Vec<KindId> {
+    let of_cloud = |Entry { cloud, kinds }: Entry| {
+        let configs = ConfigKind::ALL.map(|kind| (cloud.group(), kind.name()));
+        kinds.into_iter().map(|kind| kind.id()).chain(configs)
+    };
+    clouds().into_iter().flat_map(of_cloud).chain([BUDGET]).collect()
 }
 
 pub fn crds() -> Result<Vec<CustomResourceDefinition>, serde_json::Error> {

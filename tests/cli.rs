@@ -92,23 +92,39 @@ fn unusable_input_is_refused_with_its_cause() {
 }
 
 #[test]
-fn the_help_for_convert_has_examples() {
-    assert!(settle("convert --help", "").stdout.contains("settle convert -f"));
+fn every_command_has_examples_and_completions() {
+    let (help, completions) = (settle("--help", "").stdout, settle("completion fish", "").stdout);
+    let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    let commands = Vec::from_iter(listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()));
+    assert!(commands.contains(&"plan"), "{help}");
+    for command in commands.into_iter().filter(|command| !["", "help"].contains(command)) {
+        let help = settle(&format!("{command} --help"), "").stdout;
+        assert!(
+            help.split_once("Examples:").is_some_and(|(_, it)| it.contains(&format!("settle {command}"))),
+            "{help}"
+        );
+        assert!(completions.contains(&format!("-a \"{command}\"")), "{command}");
+    }
 }
 
 #[test]
-fn the_committed_crds_are_current() {
+fn the_committed_crds_and_their_reference_are_current() {
     let files = |folder: &std::path::Path| -> std::collections::BTreeMap<_, _> {
         let entries = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
         let entries = entries.filter(|entry| entry.file_name() != "Kustomization");
         entries.map(|entry| (entry.file_name(), std::fs::read_to_string(entry.path()).unwrap())).collect()
     };
-    let fresh = tempfile::tempdir().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_settle"));
-    assert!(command.args(["crds", "--output-dir"]).arg(fresh.path()).status().unwrap().success());
-    let committed = files(concat!(env!("CARGO_MANIFEST_DIR"), "/crds").as_ref());
-    assert!(committed == files(fresh.path()), "crds/ is stale; run `make generate`");
-    assert_eq!(settle("crds", "").stdout.matches("kind: CustomResourceDefinition").count(), committed.len());
+    let committed = |folder: &str| files(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
+    for (flag, folder) in [("--output-dir", "crds"), ("--reference-dir", "docs/reference")] {
+        let fresh = tempfile::tempdir().unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_settle"));
+        assert!(command.args(["crds", flag]).arg(fresh.path()).status().unwrap().success());
+        assert!(committed(folder) == files(fresh.path()), "{folder}/ is stale; run `make generate`");
+    }
+    assert_eq!(
+        settle("crds", "").stdout.matches("kind: CustomResourceDefinition").count(),
+        committed("crds").len()
+    );
 }
 
 #[test]
@@ -120,6 +136,6 @@ fn a_bad_flag_names_the_remedy() {
         ("--namespaces=shop,Billing", "a Kubernetes name"),
         ("--log-format=xml", "text, json"),
     ] {
-        settle(&format!("run {flag}"), "").assert(2, "", &[remedy]);
+        settle(&format!("run {flag}"), "").assert(1, "", &[remedy]);
     }
 }

@@ -68,6 +68,16 @@ impl Conditions {
             && self.get(READY).is_some_and(|ready| ready.observed_generation == Some(generation))
     }
 
+    /// The one that says why the object is not settled.
+    pub fn obstacle(&self) -> Option<&Condition> {
+        let unsynced = || self.get(SYNCED).filter(|_| !self.is_synced());
+        self.get(STALLED).or_else(|| self.get(RECONCILING)).or_else(unsynced)
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.holds(STALLED)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

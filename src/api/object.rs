@@ -17,7 +17,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{ConfigRef, FINALIZER, Part, Standing, VERSION, annotation};
+use super::{ConfigRef, FINALIZER, Part, Standing, Status, VERSION, annotation};
 
 /// A kind, as its group and its name.
 pub type KindId = (&'static str, &'static str);
@@ -62,8 +62,20 @@ impl Object {
         self.labels.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
     }
 
+    pub fn is_paused(&self) -> bool {
+        self.annotation(annotation::PAUSED).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
     pub fn has_finalizer(&self) -> bool {
         self.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
+    }
+
+    /// As it would be read back after a write of this status.
+    pub fn with_status(&self, status: &Status) -> serde_json::Result<Self> {
+        let spec: Value = serde_json::from_str(&self.spec)?;
+        let mut metadata = self.metadata.clone();
+        metadata.labels = Some(self.labels());
+        Self::deserialize(serde_json::json!({"metadata": metadata, "spec": spec, "status": status}))
     }
 
     /// Whether someone has changed what settle goes by. Reacting to its own writes would keep settle spinning.

@@ -37,15 +37,53 @@ fn error(origin: &str, problem: impl ToString) -> ManifestError {
     ManifestError { origin: origin.to_owned(), problem: problem.to_string() }
 }
 
-/// Every object in the files, in order, with Lists unpacked. `-` is standard input.
-pub fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>, ManifestError> {
+#[derive(clap::Args)]
+pub struct FileFlags {
+    /// A YAML or JSON file, a folder of them, or - for standard input. May be repeated
+    #[arg(short = 'f', long = "filename", value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// Also read the folders in those folders
+    #[arg(short = 'R', long)]
+    recursive: bool,
+}
+
+impl FileFlags {
+    pub fn read(&self) -> Result<Vec<Manifest>, String> {
+        read(&self.files, self.recursive).map_err(|error| error.to_string())
+    }
+}
+
+/// Every object in the files and folders, in order, with Lists unpacked. `-` is standard input.
+pub fn read(paths: &[PathBuf], is_recursive: bool) -> Result<Vec<Manifest>, ManifestError> {
     let mut manifests = Vec::new();
     for path in paths {
         let name = if path == "-" { "standard input".to_owned() } else { path.display().to_string() };
-        let bytes = read_bytes(path).map_err(|cause| error(&name, format!("cannot be read: {cause}")))?;
-        manifests.extend(parse(&name, &bytes)?);
+        let unreadable = |cause| error(&name, format!("cannot be read: {cause}"));
+        manifests.extend(match path != "-" && path.is_dir() {
+            true => read(&entries(path, is_recursive).map_err(unreadable)?, is_recursive)?,
+            false => parse(&name, &read_bytes(path).map_err(unreadable)?)?,
+        });
     }
     Ok(manifests)
+}
+
+/// Hidden ones are left out, and so is a link to a folder, which could lead in a circle.
+fn entries(folder: &Path, with_folders: bool) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in folder.read_dir()? {
+        let (entry, extensions) = (entry?, ["yaml", "yml", "json"]);
+        let path = entry.path();
+        let is_wanted = match path.is_dir() {
+            true => with_folders && !path.is_symlink(),
+            false => path
+                .extension()
+                .is_some_and(|it| extensions.iter().any(|known| it.eq_ignore_ascii_case(known))),
+        };
+        paths.extend((is_wanted && !entry.file_name().as_encoded_bytes().starts_with(b".")).then_some(path));
+    }
+    paths.sort();
+    Ok(paths)
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -1,38 +1,118 @@
 //! The command line.
 
+mod annotate;
+mod cluster;
 pub mod convert;
 mod crds;
+mod import;
+mod kinds;
+mod labels;
 pub mod manifests;
+mod output;
+mod plan;
+mod reference;
+mod selection;
+mod snapshot;
+mod state;
+mod status;
+mod terminal;
+mod why;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 use crate::operator;
 
 /// A Kubernetes operator for cloud resources that waits until the cloud has really settled.
-#[derive(Parser)]
-#[command(name = "settle", version)]
+#[derive(clap::Parser)]
+#[command(
+    name = "settle",
+    version,
+    after_help = "Examples:
+  settle plan -f manifests/
+  settle status -A
+  settle why instance/web
+
+Each command has more in its --help."
+)]
 enum Command {
+    /// Show what applying manifests would change in the cloud. It writes nothing
+    Plan(plan::Args),
+    /// List what is not settled, and why
+    Status(status::Args),
+    /// Tell one object's story, and the next thing to do
+    Why(why::Args),
+    /// Let a step that loses data go ahead
+    Approve(annotate::ApproveArgs),
+    /// Forget failed tries, or let a halted rollout go on
+    #[command(after_help = annotate::RETRY_EXAMPLES)]
+    Retry(annotate::Args),
+    /// Stop all writes to the cloud for some objects
+    #[command(after_help = annotate::PAUSE_EXAMPLES)]
+    Pause(annotate::Args),
+    /// End a pause
+    #[command(after_help = annotate::RESUME_EXAMPLES)]
+    Resume(annotate::Args),
+    /// Print manifests for what exists in a cloud
+    Import(import::Args),
+    /// Turn the manifests of Crossplane and the Aiven operator into settle's
+    Convert(convert::Args),
     /// Run the operator
     Run(Box<operator::Args>),
     /// Print the CustomResourceDefinitions
     Crds(crds::Args),
-    /// Turn Crossplane manifests into settle's
-    Convert(convert::Args),
+    /// Print the completions for a shell
+    #[command(after_help = "Examples:
+  source <(settle completion bash)
+  settle completion zsh > \"${fpath[1]}/_settle\"
+  settle completion fish > ~/.config/fish/completions/settle.fish")]
+    Completion { shell: clap_complete::Shell },
+}
+
+/// How the user has called this program, for the commands that it suggests.
+fn program() -> &'static str {
+    let own_name = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    if own_name.ends_with("kubectl-settle") { "kubectl settle" } else { "settle" }
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Run(args) => return operator::run(*args),
-        Command::Crds(args) => crds::run(args),
-        Command::Convert(args) => return convert::run(args),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(message) => {
-            eprintln!("error: {message}");
-            ExitCode::FAILURE
+    let matches = Command::command().bin_name(program()).try_get_matches();
+    let command = match matches.and_then(|matches| Command::from_arg_matches(&matches)) {
+        Ok(command) => command,
+        Err(error) => {
+            let _ = error.print();
+            // Not clap's 2, which to a caller of `plan --detailed-exitcode` means changes.
+            return ExitCode::from(u8::from(error.use_stderr()));
         }
-    }
+    };
+    let done = |()| ExitCode::SUCCESS;
+    let outcome = match command {
+        Command::Run(args) => return operator::run(*args),
+        Command::Plan(args) => block_on(plan::run(args)),
+        Command::Status(args) => block_on(status::run(args)).map(done),
+        Command::Why(args) => block_on(why::run(args)).map(done),
+        Command::Approve(args) => block_on(annotate::approve(args)).map(done),
+        Command::Retry(args) => block_on(annotate::retry(args)).map(done),
+        Command::Pause(args) => block_on(annotate::pause(args)).map(done),
+        Command::Resume(args) => block_on(annotate::resume(args)).map(done),
+        Command::Import(args) => block_on(import::run(args)).map(done),
+        Command::Convert(args) => return convert::run(args),
+        Command::Crds(args) => crds::run(args).map(done),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "settle", &mut script);
+            terminal::print_data(&String::from_utf8_lossy(&script)).map(done)
+        }
+    };
+    outcome.inspect_err(|message| terminal::error(message)).unwrap_or(ExitCode::FAILURE)
+}
+
+fn block_on<T>(command: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| format!("cannot start the runtime: {error}"))?;
+    let outcome = runtime.block_on(command);
+    // Dropping it would wait for every name lookup that hangs.
+    runtime.shutdown_background();
+    outcome
 }

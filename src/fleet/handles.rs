@@ -31,11 +31,7 @@ impl Handles {
 }
 
 impl Fleet {
-    pub(super) fn standing_for(
-        &self,
-        kind: KindId,
-        handle: &str,
-    ) -> impl Iterator<Item = (Key, Arc<Object>)> {
+    pub fn standing_for(&self, kind: KindId, handle: &str) -> impl Iterator<Item = (Key, Arc<Object>)> {
         let keys = self.handles.0.lock().get(handle).cloned().unwrap_or_default();
         let objects = keys.into_iter().filter(move |key| key.kind_id() == kind);
         objects.filter_map(move |key| {

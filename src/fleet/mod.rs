@@ -51,6 +51,8 @@ pub struct Settings {
     pub account_limits: AccountLimits,
     /// Empty for all.
     pub namespaces: Vec<String>,
+    /// It only asks what would happen, so a Secret that it would make is kept in memory.
+    pub is_rehearsal: bool,
 }
 
 /// Each kind has a store per watched namespace, or one for the whole cluster.

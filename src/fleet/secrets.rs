@@ -25,17 +25,23 @@ pub(super) struct Secrets {
     watched: Mutex<HashMap<Key, Versioned>>,
     /// A ClusterProviderConfig's Secret may live in a namespace that is not watched.
     unwatched: Memos<Key, Read>,
+    /// In a rehearsal, these stand in for the cluster's.
+    supposed: Mutex<HashMap<Key, Arc<SecretData>>>,
 }
 
 impl Default for Secrets {
     fn default() -> Self {
-        Self { watched: Mutex::default(), unwatched: Memos::new(Duration::from_secs(2)) }
+        let unwatched = Memos::new(Duration::from_secs(2));
+        Self { watched: Mutex::default(), unwatched, supposed: Mutex::default() }
     }
 }
 
 impl Fleet {
     pub(super) async fn secret(&self, secret: &Key) -> Read {
-        if !self.watches(secret.namespace()) {
+        if let Some(supposed) = self.secrets.supposed.lock().get(secret) {
+            return Ok(supposed.clone());
+        }
+        if self.settings.is_rehearsal || !self.watches(secret.namespace()) {
             return self
                 .secrets
                 .unwatched
@@ -50,6 +56,13 @@ impl Fleet {
         let (version, data) = self.fetch_secret(secret).await?;
         self.secrets.watched.lock().insert(secret.clone(), (version, data.clone()));
         Ok(data)
+    }
+
+    /// One that the cluster has just so keeps its version, since a new one would be a new password.
+    pub async fn suppose_secret(&self, secret: SecretData) {
+        if !self.secret(&secret.key).await.is_ok_and(|live| *live == secret) {
+            self.secrets.supposed.lock().insert(secret.key.clone(), Arc::new(secret));
+        }
     }
 
     pub fn watches(&self, namespace: &str) -> bool {

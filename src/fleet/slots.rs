@@ -99,16 +99,23 @@ impl Fleet {
                 .map_err(|error| kubernetes_problem("DisruptionBudgets", &error))
         };
         let live = self.slots.live_budgets.get(key.namespace().to_owned(), list).await?;
-        let (view, mut member) = (self.view(), member(object, record));
+        let view = self.view();
         view.take(key.namespace(), &mut live.iter());
-        let mut ledger = self.slots.ledger.lock();
-        ledger.ask(&view, key, &member)?;
-        member.part = Part { is_running: true, is_down: false, ..member.part };
-        ledger.rollouts.enter(key, member.part, || member.clone());
-        ledger.waiting.remove(key);
-        drop(ledger);
+        self.slots.ledger.lock().claim(&view, key, member(object, record))?;
         self.offer_slots_soon(false);
         Ok(())
+    }
+
+    /// A claim in a rehearsal, where the cache has budgets that the cluster has yet to get.
+    pub fn suppose_slot(&self, key: &Key, object: &Object, record: &Record) -> Result<(), Problem> {
+        self.slots.ledger.lock().claim(&self.view(), key, member(object, record))
+    }
+
+    /// The names of the budgets that select `object`.
+    pub fn budgets_over(&self, key: &Key, object: &Object) -> BTreeSet<String> {
+        let mut budgets = self.budgets_in(key.namespace());
+        budgets.retain(|budget| self.read_budget(budget).selects(&object.labels()));
+        budgets.iter().filter_map(|budget| budget.meta().name.clone()).collect()
     }
 
     /// Makes the ledger agree with a saved status, whatever the limits.
@@ -228,6 +235,14 @@ impl Fleet {
 }
 
 impl Ledger {
+    fn claim(&mut self, view: &View<'_>, key: &Key, mut member: Member) -> Result<(), Problem> {
+        self.ask(view, key, &member)?;
+        member.part = Part { is_running: true, is_down: false, ..member.part };
+        self.rollouts.enter(key, member.part, || member.clone());
+        self.waiting.remove(key);
+        Ok(())
+    }
+
     fn ask(&mut self, view: &View<'_>, key: &Key, member: &Member) -> Result<(), Problem> {
         // Joining the line under the same lock leaves no gap in which a slot could come free unnoticed.
         view.admit(&self.rollouts, key, member)

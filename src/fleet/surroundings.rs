@@ -66,6 +66,13 @@ impl Surroundings for Fleet {
         let password = Password::generate().map_err(|error| {
             Problem::new(Reason::SecretMissing, format!("no password can be generated: {error}"))
         })?;
+        if self.settings.is_rehearsal {
+            let mut supposed =
+                SecretData::new(secret.clone(), [(Password::FIELD.to_owned(), password.into())]);
+            supposed.made_for = Some(intent.mark.key.clone());
+            self.suppose_secret(supposed).await;
+            return Ok(());
+        }
         match self
             .create_secret((user, intent), secret, &[(Password::FIELD.to_owned(), password)].into())
             .await

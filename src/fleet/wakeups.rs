@@ -37,6 +37,10 @@ impl Wakeups {
         edges.dependants.entry(dependency).or_default().insert(dependant);
     }
 
+    pub fn is_waiting_for(&self, dependant: &Key, dependency: &Key) -> bool {
+        self.0.lock().dependants.get(dependency).is_some_and(|all| all.contains(dependant))
+    }
+
     pub(super) fn forget(&self, dependant: &Key) {
         let mut edges = self.0.lock();
         for dependency in edges.dependencies.remove(dependant).unwrap_or_default() {

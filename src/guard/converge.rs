@@ -6,17 +6,7 @@ use super::*;
 impl Pass<'_> {
     pub(super) fn converge(&mut self, reading: &Reading, resource: &Resource) -> Flow<Verdict> {
         self.require_idle(reading, resource)?;
-        let desired = self.desired()?;
-        let mut gaps = self.gaps(desired);
-        self.stamp_matching(desired, &gaps);
-        gaps.extend(self.predecessor_gap(reading, resource));
-        self.list_drift(&gaps);
-        // Nothing is worth changing on a resource that is about to be replaced.
-        gaps.sort_by_key(|gap| gap.fix != Fix::Replace);
-        gaps.splice(..0, self.mark_gap(resource));
-        let is_still_used = |edge: &String| !gaps.is_empty() && !resource.unused.contains(edge);
-        self.record.uses.retain(|edge| desired.uses.contains(edge) || is_still_used(edge));
-        self.forget_old_attempts(desired, &gaps);
+        let gaps = self.due_gaps(self.desired()?, reading, resource);
 
         // One field that is held up does not hold up the others.
         let mut held = Vec::new();
@@ -33,6 +23,21 @@ impl Pass<'_> {
         let until = held.iter().filter_map(|problem| problem.until).min();
         let gravest = held.into_iter().min_by_key(|problem| !problem.reason.needs_a_person());
         Flow::Continue(gravest.map_or(Verdict::Settled, |problem| Problem { until, ..problem }.into()))
+    }
+
+    /// What there is to mend, in the order in which it is tried.
+    pub(super) fn due_gaps(&mut self, desired: &Desired, reading: &Reading, resource: &Resource) -> Vec<Gap> {
+        let mut gaps = self.gaps(desired);
+        self.stamp_matching(desired, &gaps);
+        gaps.extend(self.predecessor_gap(reading, resource));
+        self.list_drift(&gaps);
+        // Nothing is worth changing on a resource that is about to be replaced.
+        gaps.sort_by_key(|gap| gap.fix != Fix::Replace);
+        gaps.splice(..0, self.mark_gap(resource));
+        let is_still_used = |edge: &String| !gaps.is_empty() && !resource.unused.contains(edge);
+        self.record.uses.retain(|edge| desired.uses.contains(edge) || is_still_used(edge));
+        self.forget_old_attempts(desired, &gaps);
+        gaps
     }
 
     /// Nothing new starts unless the resource is the only one, and at rest (G2).
@@ -62,7 +67,7 @@ impl Pass<'_> {
     }
 
     /// Starts the operation that mends `gap`, along with all others that the same step mends.
-    fn mend(
+    pub(super) fn mend(
         &mut self,
         gap: &Gap,
         all: &[Gap],

@@ -18,15 +18,21 @@ pub(super) struct Gap {
     pub edited: bool,
 }
 
+impl FieldChange {
+    pub(super) fn new(field: &str, from: &Value, to: &Value) -> Self {
+        Self {
+            field: field.to_owned(),
+            from: from.shown.clone(),
+            to: to.shown.clone(),
+            from_stamp: from.stamp.clone(),
+            to_stamp: to.stamp.clone(),
+        }
+    }
+}
+
 impl Gap {
     pub fn change(&self) -> FieldChange {
-        FieldChange {
-            field: self.field.clone(),
-            from: self.observed.shown.clone(),
-            to: self.desired.shown.clone(),
-            from_stamp: self.observed.stamp.clone(),
-            to_stamp: self.desired.stamp.clone(),
-        }
+        FieldChange::new(&self.field, &self.observed, &self.desired)
     }
 
     pub fn describe(&self) -> String {

@@ -11,6 +11,7 @@ mod consent;
 mod converge;
 mod create;
 mod deletion;
+mod forecast;
 mod gaps;
 mod grading;
 mod mark;
@@ -28,10 +29,13 @@ mod verdict;
 
 use std::ops::ControlFlow;
 
+pub use forecast::{Forecast, Foreseen, forecast};
 pub use mark::{Mark, digest};
 pub use owner::UNNAMED_ACCOUNT;
 pub use receipt::{Answer, Receipt, answered};
-pub use record::{Call, FieldChange, Finished, Operation, Outcome, Pins, Place, Purpose, Record, Sought};
+pub use record::{
+    Call, Drift, FieldChange, Finished, Operation, Outcome, Pins, Place, Purpose, Record, Sought,
+};
 pub use situation::*;
 pub use step::*;
 pub use verdict::{Decision, Note, Problem, Reason, Verdict};
@@ -64,13 +68,7 @@ impl<'a> Pass<'a> {
     }
 
     fn run(&mut self) -> Flow<Verdict> {
-        self.correct_future_times();
-        self.honour_retry();
-        let reading = self.trusted_reading()?;
-        self.doubt_early_absence(reading)?;
-        if let Found::Present(resource) = &reading.found {
-            self.bind(reading, resource)?;
-        }
+        let reading = self.take_in()?;
         if let Some(deleted_at) = self.intent.deleted_at {
             return self.delete(reading, deleted_at);
         }
@@ -80,6 +78,18 @@ impl<'a> Pass<'a> {
             Found::Absent => self.create(reading),
             Found::Present(resource) => self.converge(reading, resource),
         }
+    }
+
+    /// Brings the record up to date with a reading that can be trusted.
+    fn take_in(&mut self) -> Flow<&'a Reading> {
+        self.correct_future_times();
+        self.honour_retry();
+        let reading = self.trusted_reading()?;
+        self.doubt_early_absence(reading)?;
+        if let Found::Present(resource) = &reading.found {
+            self.bind(reading, resource)?;
+        }
+        Flow::Continue(reading)
     }
 
     fn site(&self) -> Option<&'a Site> {

@@ -31,7 +31,7 @@ impl Operation {
     }
 
     /// "Resize (flavor: small → medium)".
-    pub(super) fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         let describe = |change: &FieldChange| format!("{}: {} → {}", change.field, change.from, change.to);
         match self.fields.iter().map(describe).collect::<Vec<_>>().join(", ") {
             changes if changes.is_empty() => self.verb.clone(),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::SecretData;
+use super::{SecretData, Survey};
 use crate::gate::{Gate, Rate, Rules};
 use crate::guard::{Problem, Reason, UNNAMED_ACCOUNT};
 
@@ -29,6 +29,9 @@ pub trait Cloud: Send + Sync + Sized + 'static {
     fn account(&self) -> impl Future<Output = Result<String, Problem>> + Send;
 
     fn gate(&self) -> &Gate;
+
+    /// Describes every resource of the account as the spec that it matches, parents first.
+    fn survey(&self, survey: &mut Survey<'_>) -> impl Future<Output = ()> + Send;
 }
 
 /// What a ProviderConfig provides.

@@ -10,6 +10,7 @@ mod fields;
 mod password;
 mod resolver;
 mod secret;
+pub mod survey;
 mod terms;
 pub mod token;
 
@@ -26,6 +27,7 @@ pub use fields::{Fields, canonical_cidr, without_nulls};
 pub use password::Password;
 pub use resolver::{Resolver, Surroundings};
 pub use secret::SecretData;
+pub use survey::Survey;
 pub use terms::*;
 
 use crate::gate::Permit;

@@ -26,6 +26,8 @@ pub struct Info {
     /// Its dependants come to no harm when it goes, and carry on with a new one. So a replacement does not wait
     /// for them, and a deletion not for those that fail to go.
     pub dependants_follow: bool,
+    /// The fields whose change its dependants take up, with steps of their own.
+    pub passes_on: &'static [&'static str],
 }
 
 impl Info {
@@ -38,6 +40,7 @@ impl Info {
             connection_suffix: None,
             grow_only: &[],
             dependants_follow: false,
+            passes_on: &[],
         }
     }
 }

@@ -40,9 +40,7 @@ impl Managed {
             mark: Mark::new(&settings.scope, group, kind, namespace, name, &settings.holder),
             take_over_from: settings.take_over_from.clone(),
             adopt: annotated(annotation::EXTERNAL_NAME),
-            paused: object
-                .annotation(annotation::PAUSED)
-                .is_some_and(|value| value.eq_ignore_ascii_case("true")),
+            paused: object.is_paused(),
             approve: annotated(annotation::APPROVE),
             retry: annotated(annotation::RETRY),
             policy: spec.policy(),

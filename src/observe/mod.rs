@@ -22,7 +22,7 @@ use crate::api::{AtProvider, ConfigKind, Key, KindId};
 use crate::fleet::Fleet;
 use crate::gate::Permit;
 use crate::guard::{Answer, Call, Problem, Situation};
-use crate::kind::{Cloud, Kind, Occupant, crd};
+use crate::kind::{Cloud, Info, Kind, Occupant, Survey, crd};
 
 /// How fresh a reading has to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,9 +64,6 @@ pub trait Sender: Send + Sync {
     /// What the cloud still has in the resource, or on it.
     async fn contents(&self) -> Result<Vec<Occupant>, Problem>;
 
-    /// See [`crate::kind::Info::dependants_follow`].
-    fn dependants_follow(&self) -> bool;
-
     /// Whether everything that a create needs is there. A replacement asks before it deletes (G8).
     async fn check_inputs(&self, fleet: &Fleet, managed: &Managed) -> Result<(), Problem>;
 
@@ -76,6 +73,8 @@ pub trait Sender: Send + Sync {
 #[async_trait]
 pub trait AnyKind: Send + Sync {
     fn id(&self) -> KindId;
+
+    fn info(&self) -> Info;
 
     fn crd(&self) -> crd::Built;
 
@@ -90,6 +89,9 @@ pub trait AnyCloud: Send + Sync {
 
     /// Tries a config's credentials, and names the account that they lead to.
     async fn log_in(&self, fleet: &Fleet, config: &Key) -> Result<String, Problem>;
+
+    /// Takes stock of the account behind `config`, and names it.
+    async fn survey(&self, fleet: &Fleet, config: &Key, survey: &mut Survey<'_>) -> Result<String, Problem>;
 }
 
 struct Erased<T>(PhantomData<T>);
@@ -106,6 +108,10 @@ pub fn erase_cloud<C: Cloud>() -> Arc<dyn AnyCloud> {
 impl<K: Kind> AnyKind for Erased<K> {
     fn id(&self) -> KindId {
         (K::Cloud::GROUP, K::INFO.kind)
+    }
+
+    fn info(&self) -> Info {
+        K::INFO
     }
 
     fn crd(&self) -> crd::Built {
@@ -129,5 +135,12 @@ impl<C: Cloud> AnyCloud for Erased<C> {
 
     async fn log_in(&self, fleet: &Fleet, config: &Key) -> Result<String, Problem> {
         fleet.account::<C>(config, config).await?.cloud.account().await
+    }
+
+    async fn survey(&self, fleet: &Fleet, config: &Key, survey: &mut Survey<'_>) -> Result<String, Problem> {
+        let account = fleet.account::<C>(survey.asker, config).await?;
+        let name = account.cloud.account().await?;
+        account.cloud.survey(survey).await;
+        Ok(name)
     }
 }

@@ -42,10 +42,6 @@ impl<K: Kind> Sender for Prepared<K> {
         }
     }
 
-    fn dependants_follow(&self) -> bool {
-        K::INFO.dependants_follow
-    }
-
     async fn check_inputs(&self, fleet: &Fleet, managed: &Managed) -> Result<(), Problem> {
         let (Some(spec), Some(wanted)) = (&self.spec, &self.wanted) else {
             return Err(unreadable_spec("forProvider".to_owned()));

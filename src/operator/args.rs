@@ -1,4 +1,4 @@
-//! The flags of `settle run`.
+//! The flags of `settle run`, some of which other commands share.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,11 +35,6 @@ pub struct Args {
     #[arg(value_parser = duration, value_name = "DURATION")]
     settle_for: Duration,
 
-    /// How long one call to a cloud may take
-    #[arg(long, env = "SETTLE_CLOUD_TIMEOUT", default_value = "30s")]
-    #[arg(value_parser = positive_duration, value_name = "DURATION")]
-    cloud_timeout: Duration,
-
     /// Where /healthz, /readyz and /metrics are served. A port alone, as in :8080, is every address
     #[arg(long, env = "SETTLE_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
     pub listen: Listen,
@@ -54,26 +49,11 @@ pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(catalog::clouds().iter().map(catalog::Entry::name)))]
     pub clouds: Vec<String>,
 
-    /// Part of every owner mark. Clusters that share an account and object names need different scopes
-    #[arg(long, env = "SETTLE_SCOPE", default_value = "default")]
-    scope: String,
+    #[command(flatten)]
+    conduct: Conduct,
 
-    /// Take over resources that these clusters marked. Status names the holder when it is needed
-    #[arg(long, env = "SETTLE_TAKE_OVER_FROM", value_delimiter = ',', value_name = "HOLDERS")]
-    take_over_from: Vec<String>,
-
-    /// How many resources may be disrupted at once in each account
-    #[arg(long, env = "SETTLE_MAX_DISRUPTIONS", default_value_t = 10)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..), value_name = "COUNT")]
-    max_disruptions: u32,
-
-    /// After how many failed objects an account's rollouts halt, where no DisruptionBudget says. 0 is never
-    #[arg(long, env = "SETTLE_HALT_AFTER_FAILURES", default_value_t = 3, value_name = "COUNT")]
-    halt_after_failures: u32,
-
-    /// Call only these hosts, such as keystone.example.org or *.example.org [default: any but link-local ones]
-    #[arg(long, env = "SETTLE_ALLOW_HOSTS", value_delimiter = ',', value_name = "HOSTS")]
-    allow_hosts: Vec<HostPattern>,
+    #[command(flatten)]
+    reach: Reach,
 
     /// How much to log: error, warn, info, debug or trace
     #[arg(long, env = "SETTLE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
@@ -118,12 +98,65 @@ impl Args {
     }
 
     pub fn settings(self, holder: String, tenure: Arc<Tenure>) -> Settings {
-        let signed = |duration: Duration| duration.try_into().unwrap_or(SignedDuration::MAX);
+        let usual = self.conduct.for_a_rehearsal(self.reach, holder);
         Settings {
             poll_interval: self.poll_interval,
-            timing: Timing { settle_for: signed(self.settle_for), call_timeout: signed(self.cloud_timeout) },
-            rules: Rules::new(self.cloud_timeout, self.allow_hosts),
+            timing: Timing { settle_for: signed(self.settle_for), ..usual.timing },
             tenure,
+            namespaces: distinct(&self.namespaces),
+            is_rehearsal: false,
+            ..usual
+        }
+    }
+}
+
+// What decides whether a step may go. A plan has to be told the same as the operator.
+#[derive(clap::Args, Debug, Default)]
+pub struct Conduct {
+    /// Part of every owner mark. Clusters that share an account and object names need different scopes
+    #[arg(long, env = "SETTLE_SCOPE", default_value = "default")]
+    scope: String,
+
+    /// Take over resources that these clusters marked. Status names the holder when it is needed
+    #[arg(long, env = "SETTLE_TAKE_OVER_FROM", value_delimiter = ',', value_name = "HOLDERS")]
+    take_over_from: Vec<String>,
+
+    /// How many resources may be disrupted at once in each account
+    #[arg(long, env = "SETTLE_MAX_DISRUPTIONS", default_value_t = 10)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..), value_name = "COUNT")]
+    max_disruptions: u32,
+
+    /// After how many failed objects an account's rollouts halt, where no DisruptionBudget says. 0 is never
+    #[arg(long, env = "SETTLE_HALT_AFTER_FAILURES", default_value_t = 3, value_name = "COUNT")]
+    halt_after_failures: u32,
+}
+
+// Where calls to clouds may go, and how long they may take.
+#[derive(clap::Args, Debug)]
+pub struct Reach {
+    /// How long one call to a cloud may take
+    #[arg(long, env = "SETTLE_CLOUD_TIMEOUT", default_value = "30s")]
+    #[arg(value_parser = positive_duration, value_name = "DURATION")]
+    cloud_timeout: Duration,
+
+    /// Call only these hosts, such as keystone.example.org or *.example.org [default: any but link-local ones]
+    #[arg(long, env = "SETTLE_ALLOW_HOSTS", value_delimiter = ',', value_name = "HOSTS")]
+    allow_hosts: Vec<HostPattern>,
+}
+
+impl Conduct {
+    /// Its term is over before it begins, so the gate would refuse any write.
+    pub fn for_a_rehearsal(self, reach: Reach, holder: String) -> Settings {
+        let tenure = Tenure::default();
+        tenure.last_until(tokio::time::Instant::now());
+        Settings {
+            poll_interval: Duration::from_secs(3600),
+            timing: Timing {
+                settle_for: SignedDuration::from_secs(30),
+                call_timeout: signed(reach.cloud_timeout),
+            },
+            rules: Rules::new(reach.cloud_timeout, reach.allow_hosts),
+            tenure: Arc::new(tenure),
             scope: self.scope,
             holder,
             take_over_from: distinct(&self.take_over_from),
@@ -131,9 +164,14 @@ impl Args {
                 max_disruptions: self.max_disruptions as usize,
                 halt_after_failures: Some(self.halt_after_failures as usize).filter(|count| *count > 0),
             },
-            namespaces: distinct(&self.namespaces),
+            namespaces: Vec::new(),
+            is_rehearsal: true,
         }
     }
+}
+
+fn signed(duration: Duration) -> SignedDuration {
+    duration.try_into().unwrap_or(SignedDuration::MAX)
 }
 
 /// A templated list may have blanks and repeats, and a namespace that is watched twice would be driven twice.
@@ -143,7 +181,7 @@ fn distinct(names: &[String]) -> Vec<String> {
 }
 
 /// It becomes part of a URL.
-fn object_name(text: &str) -> Result<String, &'static str> {
+pub fn object_name(text: &str) -> Result<String, &'static str> {
     let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
     let is_label = |label: &str| {
         label.starts_with(is_plain)

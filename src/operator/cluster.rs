@@ -37,9 +37,8 @@ pub async fn connect() -> Result<Clients, String> {
 }
 
 /// Stands for this cluster in owner marks. The uid of kube-system lasts exactly as long as the cluster.
-pub async fn holder(client: &Client) -> Result<String, String> {
-    let found = Api::<Namespace>::all(client.clone()).get_metadata("kube-system").await;
-    Ok(digest(found.map_err(|error| unreachable(&error))?.uid()))
+pub async fn holder(client: &Client) -> kube::Result<String> {
+    Ok(digest(Api::<Namespace>::all(client.clone()).get_metadata("kube-system").await?.uid()))
 }
 
 pub fn api(client: &Client, resource: &'static ApiResource, namespace: Option<&str>) -> Api<Object> {

@@ -19,7 +19,7 @@ use kube::Client;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-pub use args::Args;
+pub use args::{Args, Conduct, Reach, object_name};
 
 use crate::fleet::Settings;
 use crate::gate::Tenure;
@@ -100,7 +100,10 @@ async fn wait_until_workable(needs: &Needs, client: &Client, probes: &Probes) ->
     loop {
         let workable = async {
             let lost = needs.check(client).await?;
-            Ok(Footing { holder: cluster::holder(client).await?, lost })
+            Ok(Footing {
+                holder: cluster::holder(client).await.map_err(|error| cluster::unreachable(&error))?,
+                lost,
+            })
         };
         match workable.await {
             Ok(footing) => return Ok(footing),

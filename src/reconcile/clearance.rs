@@ -100,7 +100,7 @@ impl Driver {
         let handle = resource.handle.as_ref().unwrap_or(&resource.id);
         let mut dependants = self.fleet.dependants(&managed.key, account, handle).await?;
         // A broken server takes no detach, but lets go of everything when it is deleted.
-        dependants.retain(|dependant| !(dependant.is_stuck && sender.dependants_follow()));
+        dependants.retain(|dependant| !(dependant.is_stuck && self.kind.info().dependants_follow));
         // Until one of them wants to go, the step would only take away what they are using.
         if frees_dependants && dependants.iter().any(|dependant| dependant.is_deleted) {
             return Ok(());
@@ -128,6 +128,19 @@ impl Driver {
         Err(Problem::new(Reason::InUse, message))
     }
 
+    /// Nothing is deleted that is still needed, or that could not be made again (G8).
+    pub(super) async fn require_replaceable(
+        &self,
+        managed: &Managed,
+        observation: &Observation,
+    ) -> Result<(), Problem> {
+        let Some(sender) = &observation.sender else { return Ok(()) };
+        if !self.kind.info().dependants_follow {
+            self.require_unused(managed, observation, false).await?;
+        }
+        sender.check_inputs(&self.fleet, managed).await
+    }
+
     /// What it returns keeps the credentials held until the object has its finalizer.
     async fn claim(
         &self,
@@ -135,8 +148,8 @@ impl Driver {
         observation: &Observation,
         wish: &Decision,
     ) -> Result<Option<RwLockReadGuard<'_, ()>>, Problem> {
-        let (Verdict::Act { call, needs_clearance: true, .. }, Some(operation), Some(binding), Some(sender)) =
-            (&wish.verdict, &wish.record.operation, &wish.record.binding, &observation.sender)
+        let (Verdict::Act { call, needs_clearance: true, .. }, Some(operation), Some(binding)) =
+            (&wish.verdict, &wish.record.operation, &wish.record.binding)
         else {
             // Nothing was claimed, so the second decision must not turn to a step that needs a claim.
             return Err(Problem::new(Reason::Updating, "another step goes first"));
@@ -145,10 +158,7 @@ impl Driver {
         let continues = managed.status.record.operation.is_some();
         let replaces = operation.purpose == Purpose::Replace;
         if replaces && !continues {
-            if !sender.dependants_follow() {
-                self.require_unused(managed, observation, false).await?;
-            }
-            sender.check_inputs(&self.fleet, managed).await?;
+            self.require_replaceable(managed, observation).await?;
         }
         let credentials = match (call.creates || replaces) && !continues {
             true => {

@@ -6,6 +6,7 @@ mod clearance;
 pub mod config;
 mod connection;
 mod listed;
+mod rehearsal;
 mod report;
 mod schedule;
 
@@ -20,6 +21,7 @@ use crate::fleet::Fleet;
 use crate::guard::{Decision, Observed, Reason, Verdict};
 use crate::observe::{AnyKind, Freshness, Managed, Observation};
 
+pub use rehearsal::Rehearsal;
 pub use schedule::{LOST_BINDING, Next, after_error, is_mere_race};
 
 pub struct Driver {

@@ -38,6 +38,7 @@ mod api_server;
 mod argocd;
 mod bad_input;
 mod budgets;
+mod commands;
 mod credentials;
 mod deletion;
 mod estate;

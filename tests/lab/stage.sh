@@ -54,6 +54,8 @@ close_stage() {
 
 stop_labs() {
     "$lab/kube-lab" down
+    # One test starts a cluster of its own.
+    KUBE_LAB_DIR=$KUBE_LAB_DIR/second "$lab/kube-lab" down
     "$lab/openstack-lab" down
 }
 

@@ -198,7 +198,8 @@ impl History<'_> {
                 self.rig.allow_loss(name);
             }
             self.rig.annotate(name, annotation::APPROVE, token);
-        } else if matches!(reason_of(object), "TooManyFailures" | "RetryLimit" | "Reverted") {
+        } else if matches!(reason_of(object), "TooManyFailures" | "RetryLimit" | "Reverted" | "RolloutHalted")
+        {
             self.rig.annotate(
                 name,
                 annotation::RETRY,

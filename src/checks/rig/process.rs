@@ -58,6 +58,7 @@ pub fn start(world: &Arc<World>) -> Arc<Life> {
     let transport = Arc::new(Network { world: world.clone(), life: life.clone() });
     let half_a_minute = SignedDuration::from_secs(30);
     let settings = Settings {
+        is_rehearsal: false,
         poll_interval: POLL_INTERVAL,
         timing: Timing { settle_for: half_a_minute, call_timeout: half_a_minute },
         rules: Rules { transport, ..Rules::new(half_a_minute.unsigned_abs(), Vec::new()) },

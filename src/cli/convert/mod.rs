@@ -56,7 +56,7 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn convert_files(files: &[PathBuf]) -> Result<(), Box<dyn std::error::Error>> {
-    let converted = convert_all(&manifests::read(files)?, &mut io::stderr())?;
+    let converted = convert_all(&manifests::read(files, false)?, &mut io::stderr())?;
     Ok(io::stdout().write_all(converted.as_bytes())?)
 }
 

@@ -6,6 +6,7 @@ mod deployment;
 mod integration;
 mod reply;
 mod service;
+mod survey;
 
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ pub use service::FlinkService;
 use crate::api::blank;
 use crate::gate::{self, Gate, Tls};
 use crate::guard::{Problem, digest};
-use crate::kind::{Access, Cloud, token};
+use crate::kind::{Access, Cloud, Survey, token};
 use crate::memo::Memo;
 
 const USUAL_ENDPOINT: &str = "https://api.aiven.io/v1";
@@ -71,6 +72,10 @@ impl Cloud for Aiven {
 
     fn gate(&self) -> &Gate {
         &self.gate
+    }
+
+    async fn survey(&self, survey: &mut Survey<'_>) {
+        survey::take(self, survey).await;
     }
 }
 

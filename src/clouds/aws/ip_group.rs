@@ -112,7 +112,7 @@ fn id_of(group: &WorkspacesIpGroup) -> &str {
     group.group_id().unwrap_or_default()
 }
 
-async fn describe(cloud: &Aws, id: Option<&str>) -> Result<Vec<WorkspacesIpGroup>, Problem> {
+pub(super) async fn describe(cloud: &Aws, id: Option<&str>) -> Result<Vec<WorkspacesIpGroup>, Problem> {
     let page = async |client: Client, token| {
         let request =
             client.describe_ip_groups().set_group_ids(id.map(|id| vec![id.to_owned()])).max_results(25);

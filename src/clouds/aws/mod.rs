@@ -5,6 +5,7 @@ mod directory;
 mod identity;
 mod ip_group;
 mod reply;
+mod survey;
 mod tags;
 mod wire;
 mod workspace;
@@ -23,7 +24,7 @@ pub use workspace::Workspace;
 use crate::api::blank;
 use crate::gate::{self, Gate, Rate, Tls};
 use crate::guard::{Problem, Reason};
-use crate::kind::{Access, Cloud, name_account};
+use crate::kind::{Access, Cloud, Survey, name_account};
 use crate::memo::Memo;
 use credentials::Profile;
 
@@ -114,5 +115,9 @@ impl Cloud for Aws {
 
     fn gate(&self) -> &Gate {
         &self.gate
+    }
+
+    async fn survey(&self, survey: &mut Survey<'_>) {
+        survey::take(self, survey).await;
     }
 }

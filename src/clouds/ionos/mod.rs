@@ -11,6 +11,7 @@ mod postgres;
 mod reply;
 mod requests;
 mod resource;
+mod survey;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,7 +29,7 @@ pub use postgres::{PostgresCluster, PostgresDatabase, PostgresUser};
 use crate::api::blank;
 use crate::gate::{Gate, Tls};
 use crate::guard::{Problem, UNNAMED_ACCOUNT};
-use crate::kind::{Access, Cloud, name_account};
+use crate::kind::{Access, Cloud, Survey, name_account};
 use crate::memo::Memo;
 use credentials::Credentials;
 use endpoints::{EndpointSettings, Endpoints};
@@ -109,5 +110,9 @@ impl Cloud for Ionos {
 
     fn gate(&self) -> &Gate {
         &self.gate
+    }
+
+    async fn survey(&self, survey: &mut Survey<'_>) {
+        survey::take(self, survey).await;
     }
 }

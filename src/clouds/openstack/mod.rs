@@ -12,6 +12,7 @@ mod neutron;
 mod reply;
 mod request;
 mod server_group;
+mod survey;
 mod volume;
 
 use schemars::JsonSchema;
@@ -26,7 +27,7 @@ pub use volume::{Volume, VolumeAttach};
 
 use crate::gate::{Gate, Tls};
 use crate::guard::{Problem, Reason};
-use crate::kind::{Access, Cloud, SecretData};
+use crate::kind::{Access, Cloud, SecretData, Survey};
 use credentials::{Credentials, Pem};
 
 /// Where a certificate authority is looked for when nothing names one.
@@ -76,6 +77,10 @@ impl Cloud for OpenStack {
 
     fn gate(&self) -> &Gate {
         &self.gate
+    }
+
+    async fn survey(&self, survey: &mut Survey<'_>) {
+        survey::take(self, survey).await;
     }
 }
 

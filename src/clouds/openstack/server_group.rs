@@ -74,7 +74,7 @@ pub struct ServerGroupObservation {
     members: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Group {
     id: String,
     name: String,

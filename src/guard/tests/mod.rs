@@ -4,6 +4,7 @@ mod clocks;
 mod consent;
 mod creating;
 mod deleting;
+mod forecast;
 mod keys;
 mod limits;
 mod succession;

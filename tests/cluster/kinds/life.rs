@@ -7,7 +7,7 @@ use settle_sim::proxy::Fault;
 
 use super::fixture::{Fixture, Marking, Request, Updated, contains};
 use super::world::World;
-use crate::stage::{Named, Scene, eventually, history, is_ready, list, merged, text};
+use crate::stage::{Named, Scene, eventually, history, is_ready, list, managed, merged, text};
 
 struct Life<'a> {
     fixture: &'a Fixture,
@@ -36,6 +36,7 @@ pub async fn live_through(cloud: &str, kind: &str) {
     life.update().await;
     life.outside_change().await;
     life.orphan().await;
+    life.import(cloud).await;
     life.adoption().await;
     life.deletion().await;
 
@@ -88,6 +89,7 @@ impl<'a> Life<'a> {
 
     async fn full(&mut self) {
         println!("== full");
+        assert_eq!(self.plan(self.filled(&self.fixture.full.spec), 2).await["action"], "Create");
         self.scene.apply(self.object, self.filled(&self.fixture.full.spec)).await;
         self.ready().await;
         let item = self.assert_shows(&self.fixture.full.shows).await;
@@ -97,13 +99,17 @@ impl<'a> Life<'a> {
     async fn update(&mut self) {
         println!("== update");
         let before = self.id_of(&self.only().await);
+        let spec = self.filled(&merged(self.fixture.full.spec.clone(), self.fixture.update.spec.clone()));
+        let plan = self.plan(spec, 2).await;
         self.scene.edit(self.object, self.filled(&self.fixture.update.spec)).await;
         if self.fixture.updated == Updated::ByApprovedReplacement {
             let asking = self.scene.held(self.object, "ApprovalRequired", &["Replace"]).await;
+            assert!(asking.ends_with(&text(&plan["steps"][0]["approvalToken"])), "{plan}");
             self.assert_shows(&self.fixture.full.shows).await;
             self.scene.cluster.run_suggested(&asking).await;
         }
         self.ready().await;
+        self.assert_went_as_planned(&plan).await;
         let item = self.assert_shows(&self.fixture.update.shows).await;
         match self.fixture.updated {
             Updated::InPlace => assert_eq!(self.id_of(&item), before),
@@ -140,6 +146,41 @@ impl<'a> Life<'a> {
             (before, self.fixture.mark == Marking::Final),
             "{item}"
         );
+    }
+
+    async fn import(&self, cloud: &str) {
+        println!("== import");
+        let (writes, imported) = (self.scene.writes(), self.scene.cluster.import(cloud).await);
+        let plan = self.scene.cluster.plan(&managed(&imported), 0).await;
+        let is_it = |it: &&Value| it["kind"] == self.object.0 && it["id"] == self.values["id"];
+        assert_eq!(plan.iter().filter(is_it).count(), 1, "{imported:#?}");
+        assert_eq!(self.scene.writes(), writes);
+    }
+
+    async fn plan(&self, for_provider: Value, code: i32) -> Value {
+        let manifest = self.scene.manifest(self.object, json!({"forProvider": for_provider}));
+        let (writes, mut plan) = (self.scene.writes(), self.scene.cluster.plan(&[manifest], code).await);
+        assert_eq!(self.scene.writes(), writes);
+        plan.remove(0)
+    }
+
+    /// Each planned step was taken, with its old and new values.
+    async fn assert_went_as_planned(&self, plan: &Value) {
+        let object = self.scene.cluster.get(self.object.0, self.object.1).await.unwrap();
+        for step in list(plan["steps"].clone()) {
+            for change in list(step["fields"].clone()) {
+                let [field, from, to] = ["field", "from", "to"].map(|part| text(&change[part]));
+                let is_it = |it: &&Value| {
+                    it["verb"] == step["verb"]
+                        && text(&it["summary"]).contains(&format!("{field}: {from} → {to}"))
+                };
+                assert!(
+                    history(&object).iter().any(is_it),
+                    "{step} is not in {:#}",
+                    object["status"]["history"]
+                );
+            }
+        }
     }
 
     async fn adoption(&mut self) {

@@ -2,6 +2,7 @@
 
 mod cloud;
 mod cluster;
+mod command_line;
 mod fleet;
 mod operator;
 mod programs;
@@ -17,6 +18,7 @@ use settle_sim::proxy::{Call, Fault, Injected, Proxy};
 
 pub use cloud::*;
 pub use cluster::Cluster;
+pub use command_line::*;
 pub use fleet::budget;
 pub use operator::Operator;
 pub use programs::*;
@@ -53,8 +55,12 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
     }
 }
 
+pub async fn in_time(what: &str, wait: impl Future<Output = ()>) {
+    assert!(tokio::time::timeout(*PATIENCE, wait).await.is_ok(), "gave up waiting for {what}");
+}
+
 pub async fn reached(fault: &Injected) {
-    tokio::time::timeout(*PATIENCE, fault.reached()).await.expect("the call never came");
+    in_time("the call", fault.reached()).await;
 }
 
 impl Stage {

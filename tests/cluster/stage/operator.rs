@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 
 use super::cluster::OPERATOR_KUBECONFIG;
-use super::{binary, eventually};
+use super::{eventually, settle_command};
 
 pub struct Operator {
     child: Option<Child>,
@@ -34,7 +34,6 @@ impl Operator {
             ("SETTLE_SETTLE_FOR", "1s"),
             ("SETTLE_CLOUD_TIMEOUT", "15s"),
             ("SETTLE_LOG_LEVEL", "trace"),
-            ("SETTLE_ALLOW_HOSTS", "127.0.0.1"),
         ];
         let log = empty_log(PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{namespace}.log")));
         Self {
@@ -54,25 +53,8 @@ impl Operator {
     pub fn start(&mut self) {
         assert!(self.child.is_none());
         let log = File::options().create(true).append(true).open(&self.log).unwrap();
-        let mut command = Command::new(binary());
-        command.current_dir(std::env::temp_dir());
-        // A test of the Pod's identity must never find the developer's.
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_"))
-        {
-            command.env_remove(name);
-        }
-        // Parsing the machine's roots is most of what a start costs a debug build. No test needs them.
-        command.env_remove("SSL_CERT_DIR").env("SSL_CERT_FILE", std::env::var_os("KUBE_LAB_CA").unwrap());
-        // The tests may themselves run in a Pod.
-        command.env_remove("KUBERNETES_SERVICE_HOST");
-        command.env("AWS_CONFIG_FILE", "/dev/null").env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
-        command
-            .arg("run")
-            .args(&self.flags)
-            .envs(&self.settings)
-            .envs([("no_proxy", "127.0.0.1"), ("NO_PROXY", "127.0.0.1")])
-            .env("AWS_EC2_METADATA_DISABLED", "true")
-            .stderr(log);
+        let mut command = settle_command();
+        command.arg("run").args(&self.flags).envs(&self.settings).stderr(log);
         self.child = Some(command.spawn().unwrap());
     }
 

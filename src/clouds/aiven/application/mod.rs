@@ -113,6 +113,7 @@ async fn validate(at: &At<'_, FlinkApplication>, id: &str, sql: &Sql) -> Result<
 impl Kind for FlinkApplication {
     const INFO: Info = Info {
         columns: &[("VERSION", "version")],
+        passes_on: &[SQL_FIELD],
         ..Info::new(
             "FlinkApplication",
             "A SQL application on an Aiven for Apache Flink service.",

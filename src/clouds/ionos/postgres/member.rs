@@ -23,7 +23,7 @@ pub const WINDOWS: Windows = Windows::seconds(10, 30 * 60);
 #[serde(rename_all = "camelCase")]
 pub struct InCluster {
     pub cluster_id: String,
-    location: Option<String>,
+    pub location: Option<String>,
 }
 
 /// The fields of a spec that lead to the cluster.

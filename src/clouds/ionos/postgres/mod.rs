@@ -4,6 +4,7 @@ mod cluster;
 mod database;
 mod member;
 mod sql;
+pub(super) mod survey;
 mod user;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};

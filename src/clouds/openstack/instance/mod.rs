@@ -49,6 +49,7 @@ impl Kind for Instance {
         connection_suffix: None,
         grow_only: &[],
         dependants_follow: true,
+        passes_on: &[],
     };
 
     type Cloud = OpenStack;

@@ -7,6 +7,7 @@ mod links;
 mod occupants;
 mod seen;
 mod spelling;
+pub mod survey;
 mod want;
 
 use reqwest::Method;

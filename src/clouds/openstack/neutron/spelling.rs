@@ -50,7 +50,7 @@ fn left_over<'a>(name: &str, seen: &'a [Value], wanted: &[Value]) -> Option<Vec<
 }
 
 /// Every port of a network gets an address from each of its SLAAC subnets, made of the MAC with ff:fe inside.
-fn is_autoconfigured(fixed_ip: &Value) -> bool {
+pub fn is_autoconfigured(fixed_ip: &Value) -> bool {
     let address = fixed_ip["ip_address"].as_str().and_then(|text| text.parse::<Ipv6Addr>().ok());
     address.is_some_and(|address| address.octets()[11..13] == [0xff, 0xfe])
 }

@@ -17,7 +17,9 @@ pub use network::Network;
 pub use port::Port;
 pub use router::Router;
 pub use router_interface::RouterInterface;
+pub(super) use rule_match::traffic;
 pub use security_group::SecurityGroup;
+pub(super) use security_group::{default_traffic, rule_templates, rules_of};
 pub use security_group_rule::SecurityGroupRule;
 pub use subnet::Subnet;
 

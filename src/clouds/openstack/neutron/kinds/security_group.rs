@@ -98,7 +98,7 @@ impl NeutronKind for SecurityGroup {
     }
 }
 
-fn rules_of(group: &Seen) -> Vec<Seen> {
+pub fn rules_of(group: &Seen) -> Vec<Seen> {
     let mut rules = Vec::from_iter(
         group.items("security_group_rules").iter().filter_map(|it| Seen::deserialize(it).ok()),
     );
@@ -106,21 +106,25 @@ fn rules_of(group: &Seen) -> Vec<Seen> {
     rules
 }
 
-/// The traffic of the rules that `group` came with: open egress, and what the cloud's templates add.
 async fn default_rules(cloud: &OpenStack, group: &Seen) -> Result<Vec<String>, Problem> {
+    Ok(default_traffic(&rule_templates(cloud).await?, group))
+}
+
+pub async fn rule_templates(cloud: &OpenStack) -> Result<Vec<Value>, Problem> {
     let request = Neutron.get(&["default-security-group-rules"]);
     let reply = cloud.ask(&request).await?;
-    let mut templates: Vec<Value> = match reply.status.as_u16() {
+    match reply.status.as_u16() {
         // Templates came with 2023.2.
-        403 | 404 => Vec::new(),
-        _ => cloud.member(&request, &reply, "default_security_group_rules")?,
-    };
+        403 | 404 => Ok(Vec::new()),
+        _ => cloud.member(&request, &reply, "default_security_group_rules"),
+    }
+}
+
+/// The traffic of the rules that `group` came with: open egress, and what the cloud's templates add.
+pub fn default_traffic(templates: &[Value], group: &Seen) -> Vec<String> {
     let applies =
         if group.text("name") == "default" { "used_in_default_sg" } else { "used_in_non_default_sg" };
-    templates.retain(|template| template[applies] == true);
-    templates.extend(["IPv4", "IPv6"].map(|family| json!({"direction": "egress", "ethertype": family})));
-    Ok(templates
-        .iter()
-        .map(|template| traffic(template).replace("group PARENT", &format!("group {}", group.id)))
-        .collect())
+    let open_egress = ["IPv4", "IPv6"].map(|family| json!({"direction": "egress", "ethertype": family}));
+    let rules = templates.iter().filter(|template| template[applies] == true).chain(&open_egress);
+    rules.map(|rule| traffic(rule).replace("group PARENT", &format!("group {}", group.id))).collect()
 }

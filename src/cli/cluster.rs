@@ -1,0 +1,159 @@
+//! The cluster, found by kubectl's flags.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use axum::http::{Method, Request};
+use kube::api::ListParams;
+use kube::client::{Body, ClientBuilder};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Api, Client, Config, Resource};
+use serde::Deserialize;
+use serde_json::Value;
+use tower::util::MapRequestLayer;
+
+use crate::api::{Key, KindId, Object, api_resource};
+use crate::operator::cluster::{api, unreachable};
+use crate::operator::object_name;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The cluster")]
+pub struct ClusterFlags {
+    /// The namespace [default: the context's]
+    #[arg(short, long, value_parser = object_name, value_name = "NAME")]
+    pub namespace: Option<String>,
+
+    /// The kubeconfig's context to use [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// The kubeconfig [default: KUBECONFIG, ~/.kube/config, or the Pod's service account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+pub struct Cluster {
+    /// Whatever it sends but a GET is a dry run.
+    pub reader: Client,
+    pub namespace: String,
+    /// Whether that is from `-n`.
+    pub is_namespace_given: bool,
+    config: Config,
+}
+
+impl ClusterFlags {
+    pub async fn connect(&self) -> Result<Cluster, String> {
+        let unusable =
+            |error| format!("the kubeconfig cannot be used ({error}); check --kubeconfig and --context");
+        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let mut config = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => {
+                let file = Kubeconfig::read_from(path).map_err(unusable)?;
+                Config::from_custom_kubeconfig(file, &options).await.map_err(unusable)?
+            }
+            (None, Some(_)) => Config::from_kubeconfig(&options).await.map_err(unusable)?,
+            (None, None) => Config::infer().await.map_err(|error| {
+                format!("no cluster is configured; set KUBECONFIG or --kubeconfig ({error})")
+            })?,
+        };
+        (config.read_timeout, config.reset_reader_on_write) = (Some(Duration::from_secs(60)), true);
+        let builder = ClientBuilder::try_from(config.clone()).map_err(cannot_connect)?;
+        Ok(Cluster {
+            reader: builder.with_layer(&MapRequestLayer::new(as_a_dry_run)).build(),
+            namespace: self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
+            is_namespace_given: self.namespace.is_some(),
+            config,
+        })
+    }
+}
+
+fn cannot_connect(error: kube::Error) -> String {
+    format!("the cluster's configuration cannot be used: {error}")
+}
+
+fn as_a_dry_run(mut request: Request<Body>) -> Request<Body> {
+    if request.method() != Method::GET {
+        let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
+        *request.uri_mut() = format!("{path}?dryRun=All&{query}").parse().unwrap_or_default();
+    }
+    request
+}
+
+impl Cluster {
+    /// One that can write, and can wait for a watch.
+    pub fn client(&self) -> Result<Client, String> {
+        let mut config = self.config.clone();
+        config.read_timeout = None;
+        Client::try_from(config).map_err(cannot_connect)
+    }
+
+    pub async fn get(&self, key: &Key) -> kube::Result<Option<Object>> {
+        api_of(&self.reader, key).get_opt(&key.name).await
+    }
+
+    /// Hands over each object of a kind, a page at a time. With no namespace, that is in all of them.
+    pub async fn list(
+        &self,
+        (group, kind): KindId,
+        namespace: Option<&str>,
+        selector: Option<&str>,
+        mut take: impl FnMut(Key, Object, Value),
+    ) -> kube::Result<()> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: kube::core::ListMeta,
+            items: Vec<Value>,
+        }
+        let collection = kube::core::Request::new(Object::url_path(&api_resource(group, kind), namespace));
+        let mut params =
+            ListParams { label_selector: selector.map(str::to_owned), ..ListParams::default() }.limit(500);
+        loop {
+            let page: Page =
+                self.reader.request(collection.list(&params).map_err(kube::Error::BuildRequest)?).await?;
+            for whole in page.items {
+                let object = Object::deserialize(&whole).map_err(kube::Error::SerdeError)?;
+                take(Key::of(group, kind, object.meta()), object, whole);
+            }
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+pub fn api_of(client: &Client, key: &Key) -> Api<Object> {
+    api(client, key.api_resource(), key.namespace.as_deref())
+}
+
+pub fn has_code(error: &kube::Error, code: u16) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == code)
+}
+
+pub const NO_CRDS: &str = "install settle's CRDs, as with `settle crds | kubectl apply --server-side -f -`";
+
+pub fn explain(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) if status.is_forbidden() => {
+            format!("{}; ask the cluster's administrator for that", status.message)
+        }
+        _ => unreachable(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reader_turns_every_write_into_a_dry_run() {
+        let sent = |method: &str, path: &str| {
+            as_a_dry_run(Request::builder().method(method).uri(path).body(Body::empty()).unwrap())
+                .uri()
+                .to_string()
+        };
+        assert_eq!(sent("GET", "/api/v1/secrets?limit=1"), "/api/v1/secrets?limit=1");
+        assert_eq!(sent("POST", "/api/v1/secrets"), "/api/v1/secrets?dryRun=All&");
+        assert_eq!(sent("PATCH", "/a?fieldManager=b"), "/a?dryRun=All&fieldManager=b");
+    }
+}

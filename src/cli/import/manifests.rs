@@ -1,0 +1,134 @@
+//! From a survey's findings to manifests: which get one, and how they refer to each other.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value, json};
+
+use super::names;
+use crate::api::{ConfigRef, KindId, Status, annotation, api_resource, parse};
+use crate::cli::cluster::Cluster;
+use crate::cli::kinds;
+use crate::fleet::Fleet;
+use crate::kind::survey::{Existing, as_link};
+use crate::words::name_some;
+
+/// Where the manifests are to go.
+pub struct Target<'a> {
+    pub fleet: &'a Fleet,
+    pub account: &'a str,
+    pub cluster: &'a Cluster,
+    pub config_ref: &'a ConfigRef,
+    /// Empty for all.
+    pub kinds: &'a [KindId],
+}
+
+/// Objects' names, by kind and handle.
+type Names<'a> = HashMap<(&'a str, &'a str), String>;
+
+impl Target<'_> {
+    /// Also says what is left out.
+    pub fn manifests(&self, resources: Vec<Existing>) -> (Vec<Value>, Vec<String>) {
+        let (mut names, mut foreign) = (Names::new(), HashSet::new());
+        let (mut free, mut claimed, mut marked) = (Vec::new(), 0, Vec::new());
+        for resource in &resources {
+            let identity = (resource.kind.1, &*resource.handle);
+            let objects = self.objects_of(resource);
+            let is_part_of_foreign =
+                resource.whole.as_ref().is_some_and(|(kind, it)| foreign.contains(&(*kind, &**it)));
+            if let Some((_, name)) =
+                objects.iter().find(|(namespace, _)| *namespace == self.cluster.namespace)
+            {
+                names.insert(identity, name.clone());
+            } else if !objects.is_empty() || resource.is_marked || is_part_of_foreign {
+                foreign.insert(identity);
+            }
+            if !self.kinds.is_empty() && !self.kinds.contains(&resource.kind) {
+                continue;
+            } else if !objects.is_empty() {
+                claimed += 1;
+            } else if resource.is_marked {
+                marked.push(format!("{} {}", resource.kind.1, resource.id));
+            } else if !is_part_of_foreign {
+                free.push(resource);
+            }
+        }
+        let is_taken = |it: &Existing, name: &str| {
+            self.fleet.cached(&kinds::key(it.kind, &self.cluster.namespace, name)).is_some()
+        };
+        let chosen = names::choose(&free, is_taken);
+        names.extend(free.iter().map(|it| (it.kind.1, &*it.handle)).zip(chosen.iter().cloned()));
+
+        // The cloud's own order may change from one run to the next. Parents come first in any case.
+        let first_of = |kind| resources.iter().position(|it| it.kind == kind);
+        let mut named = Vec::from_iter(free.into_iter().zip(chosen));
+        named.sort_by_cached_key(|(resource, name)| (first_of(resource.kind), name.clone()));
+        let remarks = [
+            (claimed > 0).then(|| format!("left out, since they have objects already: {claimed}")),
+            (!marked.is_empty()).then(|| {
+                format!("left out, since another object's owner mark is on them: {}", name_some(&marked))
+            }),
+        ];
+        let manifests = named.iter().map(|(resource, name)| self.manifest(resource, name, &names));
+        (manifests.collect(), remarks.into_iter().flatten().collect())
+    }
+
+    /// The namespace and name of each object that stands for it.
+    fn objects_of(&self, resource: &Existing) -> Vec<(String, String)> {
+        let is_here = |status: Status| status.record.binding.is_some_and(|it| it.account == self.account);
+        let objects = self.fleet.standing_for(resource.kind, &resource.handle);
+        let objects = objects.filter(|(_, object)| parse(&object.status).is_ok_and(is_here));
+        objects.map(|(key, _)| (key.namespace().to_owned(), key.name)).collect()
+    }
+
+    fn manifest(&self, resource: &Existing, name: &str, names: &Names) -> Value {
+        let mut metadata = json!({"name": name});
+        if self.cluster.is_namespace_given {
+            metadata["namespace"] = json!(self.cluster.namespace);
+        }
+        metadata["annotations"] = json!({annotation::EXTERNAL_NAME: resource.id});
+        let mut spec = json!({"managementPolicies": ["Observe"], "deletionPolicy": "Orphan"});
+        if *self.config_ref != ConfigRef::default() {
+            spec["providerConfigRef"] = json!(self.config_ref);
+        }
+        let mut for_provider = linked(&resource.spec, names);
+        // It would otherwise be given its object's name.
+        if for_provider["name"] == "" {
+            for_provider.as_object_mut().map(|fields| fields.shift_remove("name"));
+            spec["ignoreDrift"] = json!(["name"]);
+        }
+        spec["forProvider"] = for_provider;
+        let api_version = &api_resource(resource.kind.0, resource.kind.1).api_version;
+        json!({"apiVersion": api_version, "kind": resource.kind.1, "metadata": metadata, "spec": spec})
+    }
+}
+
+fn linked(value: &Value, names: &Names) -> Value {
+    let Value::Object(members) = value else {
+        return value
+            .as_array()
+            .map_or_else(|| value.clone(), |all| all.iter().map(|it| linked(it, names)).collect());
+    };
+    let mut fields = Map::new();
+    let resolve = |field: &str, twin: &str, [kind, handle, plain]: [&str; 3]| match names.get(&(kind, handle))
+    {
+        Some(name) => (format!("{field}{twin}"), json!({"name": name})),
+        None => (field.to_owned(), json!(plain)),
+    };
+    for (field, member) in members {
+        let links = Vec::from_iter(member.as_array().into_iter().flatten().filter_map(as_link));
+        if let Some(link) = as_link(member) {
+            fields.extend([resolve(field, "Ref", link)]);
+        } else if links.is_empty() {
+            fields.insert(field.clone(), linked(member, names));
+        }
+        for (list, item) in links.into_iter().map(|link| resolve(field, "Refs", link)) {
+            fields
+                .entry(list)
+                .or_insert(json!([]))
+                .as_array_mut()
+                .into_iter()
+                .for_each(|list| list.push(item.clone()));
+        }
+    }
+    fields.into()
+}

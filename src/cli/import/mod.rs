@@ -1,0 +1,117 @@
+//! `settle import`: manifests for what exists, which only observe it.
+
+mod manifests;
+mod names;
+
+use clap::builder::PossibleValuesParser;
+
+use super::cluster::ClusterFlags;
+use super::output::Format;
+use super::snapshot::Snapshot;
+use super::{kinds, terminal};
+use crate::api::{ConfigKind, ConfigRef, KindId};
+use crate::catalog;
+use crate::fleet::is_managed;
+use crate::kind::Survey;
+use crate::kind::survey::Findings;
+use crate::operator::{Conduct, Reach, object_name};
+use manifests::Target;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The manifests have managementPolicies: [Observe] and deletionPolicy: Orphan, so applying them writes
+nothing to the cloud. What has an object or an owner mark already is left out.
+
+Examples:
+  settle import openstack > estate.yaml
+  settle import openstack -n shop --provider-config production --kinds networks,subnets
+  settle import aiven --projects shop"
+)]
+pub struct Args {
+    #[arg(value_parser = PossibleValuesParser::new(catalog::clouds().iter().map(catalog::Entry::name)))]
+    cloud: String,
+
+    /// The ProviderConfig whose account to read
+    #[arg(long, default_value = "default", value_parser = object_name, value_name = "NAME")]
+    provider_config: String,
+
+    /// A ClusterProviderConfig, in place of that
+    #[arg(long, conflicts_with = "provider_config", value_parser = object_name, value_name = "NAME")]
+    cluster_provider_config: Option<String>,
+
+    /// Only resources of these kinds [default: all]
+    #[arg(long, value_delimiter = ',')]
+    kinds: Vec<String>,
+
+    /// In Aiven, only these projects [default: all that the token can list]
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    projects: Vec<String>,
+
+    /// The form of the manifests
+    #[arg(short, long, default_value = "yaml", value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    reach: Reach,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args) -> Result<(), String> {
+    let cloud =
+        catalog::clouds().into_iter().find(|entry| entry.name() == args.cloud).ok_or("no such cloud")?.cloud;
+    let kinds = args.kinds.iter().map(|word| kind_in(cloud.group(), word)).collect::<Result<Vec<_>, _>>()?;
+    if !args.projects.is_empty() && args.cloud != "aiven" {
+        return Err(
+            "--projects is for Aiven; elsewhere the config's credentials choose the account".to_owned()
+        );
+    }
+    let config_ref = match args.cluster_provider_config {
+        Some(name) => ConfigRef { kind: ConfigKind::ClusterProviderConfig, name },
+        None => ConfigRef { kind: ConfigKind::ProviderConfig, name: args.provider_config },
+    };
+    let cluster = args.cluster.connect().await?;
+    let config = config_ref.key(cloud.group(), &cluster.namespace);
+    let asker = kinds::key((cloud.group(), ConfigKind::ProviderConfig.name()), &cluster.namespace, "");
+    let settings = Conduct::default().for_a_rehearsal(args.reach, String::new());
+    let Snapshot { fleet, .. } = Snapshot::take(&cluster, settings, &[config.clone(), asker.clone()]).await?;
+    if fleet.cached(&config).is_none() {
+        return Err(format!(
+            "{config} does not exist; create it, or name another with --provider-config or -n"
+        ));
+    }
+
+    let progress = terminal::progress("Reading", None);
+    let show = |what: &str| progress.set_message(terminal::inert(what));
+    let (projects, findings) = (&args.projects, Findings::default());
+    let mut survey =
+        Survey { asker: &asker, surroundings: &*fleet, kinds: &kinds, projects, progress: &show, findings };
+    let account = cloud.survey(&fleet, &config, &mut survey).await.map_err(|problem| problem.message)?;
+    let Findings { resources, failures, remarks } = survey.findings;
+    drop(progress);
+
+    let target = Target {
+        fleet: &fleet,
+        account: &account,
+        cluster: &cluster,
+        config_ref: &config_ref,
+        kinds: &kinds,
+    };
+    let (manifests, left_out) = target.manifests(resources);
+    terminal::print_data(&args.output.render_manifests(&manifests)?)?;
+    remarks.iter().chain(&left_out).for_each(|remark| terminal::remark(format!("note: {remark}")));
+    terminal::remark(format!("Manifests for {account}: {}.", manifests.len()));
+    failures.iter().for_each(|failure| terminal::error(&failure.message));
+    match failures.is_empty() {
+        true => Ok(()),
+        false => {
+            Err("the manifests lack what could not be read; remove the cause, or narrow --kinds".to_owned())
+        }
+    }
+}
+
+fn kind_in(group: &str, word: &str) -> Result<KindId, String> {
+    let found = kinds::named(word)?.into_iter().find(|kind| kind.0 == group && is_managed(*kind));
+    found.ok_or_else(|| format!("{word} is no kind of resource in {group}; correct --kinds"))
+}

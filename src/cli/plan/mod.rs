@@ -1,0 +1,140 @@
+//! `settle plan`: the operator's own pass over each manifest, up to the moment before it would write.
+
+mod draft;
+mod render;
+mod report;
+mod rounds;
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+
+use kube::core::Selector;
+
+use super::cluster::{Cluster, ClusterFlags, explain};
+use super::manifests::{FileFlags, Manifest};
+use super::output::Format;
+use super::snapshot::Snapshot;
+use super::{kinds, labels, terminal};
+use crate::api::Key;
+use crate::catalog;
+use crate::fleet::is_managed;
+use crate::operator::{Conduct, Reach, cluster::holder};
+use draft::Draft;
+use report::Report;
+
+const SECRET: (&str, &str) = ("", "Secret");
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "It reads the cluster and the clouds with your own rights, and needs no running operator.
+
+Examples:
+  settle plan -f instance.yaml
+  helm template shop ./chart | settle plan -n shop -f - --detailed-exitcode
+  settle plan -R -f manifests/ -o markdown > plan.md"
+)]
+pub struct Args {
+    #[command(flatten)]
+    files: FileFlags,
+
+    /// Only the manifests with these labels, such as tier=web
+    #[arg(short = 'l', long, value_parser = labels::parse)]
+    selector: Option<Selector>,
+
+    /// Print data, or Markdown for a pull request, in place of text
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Output>,
+
+    /// Exit with 0 for no change, 2 for changes and 1 for an error
+    #[arg(long)]
+    detailed_exitcode: bool,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+
+    #[command(flatten, next_help_heading = "As the operator has them")]
+    conduct: Conduct,
+
+    #[command(flatten)]
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Json,
+    Yaml,
+    Markdown,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, String> {
+    let mut manifests = args.files.read()?;
+    manifests.retain(|manifest| labels::selects(args.selector.as_ref(), manifest));
+    let cluster = args.cluster.connect().await?;
+    let manifests = by_key(&manifests, &cluster)?;
+    let holder = holder(&cluster.reader).await.map_err(|error| explain(&error))?;
+    let keys = Vec::from_iter(manifests.iter().map(|(key, _)| key.clone()));
+    let mut snapshot =
+        Snapshot::take(&cluster, args.conduct.for_a_rehearsal(args.reach, holder), &keys).await?;
+
+    let drafts = suppose_applied(&manifests, &cluster, &mut snapshot).await?;
+    let rehearsals = rounds::rehearse_all(&drafts, &mut snapshot).await;
+    let report = Report::new(&drafts, rehearsals, &snapshot.fleet);
+    match args.output {
+        None => terminal::print(&render::text(&report)),
+        Some(Output::Markdown) => terminal::print_data(&render::markdown(&report)),
+        Some(Output::Json) => Format::Json.print(&report),
+        Some(Output::Yaml) => Format::Yaml.print(&report),
+    }?;
+    match report.summary.unknown {
+        0 if args.detailed_exitcode && report.summary.unchanged < report.objects.len() => {
+            Ok(ExitCode::from(2))
+        }
+        0 => Ok(ExitCode::SUCCESS),
+        count => Err(format!("{count} of {} objects cannot be planned; see above", report.objects.len())),
+    }
+}
+
+/// The manifests that bear on a plan, in their order: settle's own, and Secrets.
+fn by_key<'a>(manifests: &'a [Manifest], cluster: &Cluster) -> Result<Vec<(Key, &'a Manifest)>, String> {
+    let (all, mut origins, mut keyed) = (catalog::kind_ids(), BTreeMap::new(), Vec::new());
+    for manifest in manifests {
+        let is_secret = (manifest.text("/apiVersion"), manifest.text("/kind")) == ("v1", SECRET.1);
+        let Some(kind) = kinds::kind_of(manifest, &all)?.or(is_secret.then_some(SECRET)) else { continue };
+        let key = kinds::key_of(manifest, kind, cluster)?;
+        if let Some(first) = origins.insert(key.clone(), &manifest.origin) {
+            return Err(format!("{}: metadata.name: {key} is also in {first}; keep one", manifest.origin));
+        }
+        keyed.push((key, manifest));
+    }
+    if keyed.iter().all(|(key, _)| key.kind_id() == SECRET) {
+        return Err(
+            "the input has none of settle's kinds; check -f, -R and -l, or convert it first".to_owned()
+        );
+    }
+    Ok(keyed)
+}
+
+/// Puts them all into the snapshot, and returns those that stand for resources.
+async fn suppose_applied(
+    manifests: &[(Key, &Manifest)],
+    cluster: &Cluster,
+    snapshot: &mut Snapshot,
+) -> Result<Vec<Draft>, String> {
+    let (schemas, mut drafts, mut faults) = (draft::schemas()?, Vec::new(), Vec::new());
+    for (key, manifest) in manifests {
+        if key.kind_id() != SECRET {
+            let draft = Draft::new(key, manifest, snapshot.whole.get(key), &schemas);
+            drafts.extend(draft.map_err(|fault| faults.push(fault)));
+        } else if let Some(secret) = draft::secret(key, manifest)? {
+            snapshot.fleet.suppose_secret(secret).await;
+        }
+    }
+    faults.extend(draft::objections(cluster, &drafts).await);
+    if let Some(last) = faults.pop() {
+        faults.iter().for_each(terminal::error);
+        return Err(last);
+    }
+    drafts.iter().for_each(|draft| snapshot.put(&draft.key, draft.object.clone()));
+    drafts.retain(|draft| is_managed(draft.key.kind_id()));
+    Ok(drafts)
+}

@@ -1,0 +1,158 @@
+//! A plan in words. One outline serves the terminal and Markdown, which differ in how they quote and stress.
+
+use std::fmt::Write;
+
+use anstyle::Style;
+
+use super::report::{Action, Entry, Obstacle, Report, Step, Summary};
+use crate::cli::terminal::{CAUTION, GOOD, GRAVE, HEADING, inert, paint};
+use crate::guard::{Impact, Reason};
+use crate::words::name_some;
+
+struct Medium {
+    /// For all text that is not settle's own.
+    quote: fn(&str) -> String,
+    stress: fn(Style, &str) -> String,
+}
+
+/// A depth and its text.
+type Line = (usize, String);
+
+pub fn text(report: &Report) -> String {
+    let medium = Medium { quote: |text| inert(text), stress: |style, text| paint(style, text) };
+    let mut text = String::new();
+    for entry in report.objects.iter().filter(|entry| is_worth_showing(entry)) {
+        medium
+            .outline(entry)
+            .iter()
+            .for_each(|(depth, line)| _ = writeln!(text, "{}{line}", "  ".repeat(*depth)));
+        text.push('\n');
+    }
+    text + &paint(HEADING, summary(report)) + "\n"
+}
+
+pub fn markdown(report: &Report) -> String {
+    let medium = Medium { quote: code_span, stress: |_, text| format!("**{text}**") };
+    let mut text = format!("### settle plan\n\n{}\n\n", summary(report));
+    for (depth, line) in
+        report.objects.iter().filter(|it| is_worth_showing(it)).flat_map(|it| medium.outline(it))
+    {
+        let _ = writeln!(text, "{}- {line}", "  ".repeat(depth));
+    }
+    text.trim_end().to_owned() + "\n"
+}
+
+/// In a code span nothing is markup, a link or a mention.
+fn code_span(text: &str) -> String {
+    let text = inert(text);
+    let longest_run = text.split(|letter| letter != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest_run + 1);
+    let padding = if longest_run > 0 || text.is_empty() { " " } else { "" };
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+fn is_worth_showing(entry: &Entry) -> bool {
+    entry.action != Action::Unchanged || entry.problem.is_some()
+}
+
+fn summary(report: &Report) -> String {
+    let Summary { create, update, replace, unchanged, unknown, disruptive_steps, destructive_steps } =
+        report.summary;
+    let mut text = match create + update + replace + unknown {
+        0 => format!("No changes. Objects that match the cloud: {unchanged}."),
+        _ => format!(
+            "Plan: {create} to create, {update} to update, {replace} to replace, {unchanged} unchanged."
+        ),
+    };
+    let count = |holds: fn(&Entry) -> bool| report.objects.iter().filter(|entry| holds(entry)).count();
+    for (what, count) in [
+        ("Disruptive steps", disruptive_steps),
+        ("Destructive steps", destructive_steps),
+        ("To be adopted", count(|entry| entry.adopts)),
+        ("To get settle's owner mark", count(|entry| entry.marks)),
+        ("Cannot be planned", unknown),
+    ] {
+        text.extend((count > 0).then(|| format!(" {what}: {count}.")));
+    }
+    text
+}
+
+impl Medium {
+    fn outline(&self, entry: &Entry) -> Vec<Line> {
+        let Self { quote, stress } = self;
+        let action = match entry.action {
+            Action::Unchanged => stress(HEADING, "Unchanged"),
+            Action::Create => stress(GOOD, "Create"),
+            Action::Update => stress(CAUTION, "Update"),
+            Action::Replace => stress(GRAVE, "Replace"),
+            Action::Unknown => stress(GRAVE, "Cannot plan"),
+        };
+        let adopting = if entry.adopts { "adopting " } else { "" };
+        let id = entry.id.as_ref().map(|id| format!(" ({adopting}{})", quote(id))).unwrap_or_default();
+        let mut lines = vec![(0, format!("{action} {}{id}", quote(&entry.key.to_string())))];
+        lines.extend(entry.steps.iter().flat_map(|step| self.step(step, entry.action)));
+        if !entry.after.is_empty() {
+            lines.push((1, format!("More is known after {}", quote(&name_some(&entry.after)))));
+        } else if let Some(problem) = &entry.problem {
+            lines.push((1, self.obstacle(problem)));
+            let needs_flags =
+                matches!(problem.reason, Reason::OwnedByAnotherObject | Reason::OwnedByAnotherCluster);
+            lines.extend(
+                needs_flags
+                    .then(|| (1, "A plan needs the operator's own --scope and --take-over-from".to_owned())),
+            );
+        }
+        if !entry.affects.is_empty() {
+            lines.push((
+                1,
+                format!("Then these follow, with steps of their own: {}", quote(&name_some(&entry.affects))),
+            ));
+        }
+        lines
+    }
+
+    fn step(&self, step: &Step, action: Action) -> Vec<Line> {
+        let Self { quote, stress } = self;
+        let label = match step.impact {
+            Some(Impact::InPlace) => ": in-place".to_owned(),
+            Some(Impact::Disruptive) => format!(": {}", stress(CAUTION, "disruptive")),
+            Some(Impact::Destructive) => format!(": {}", stress(GRAVE, "destructive")),
+            None => String::new(),
+        };
+        let drift = if step.drift { ", to undo drift" } else { "" };
+        let mut lines = vec![(1, format!("{}{label}{drift}", step.verb.unwrap_or("No step yet")))];
+        for change in &step.fields {
+            let is_new = action == Action::Create && step.verb == Some("Create");
+            let from = if is_new { String::new() } else { format!("{} → ", quote(&change.from)) };
+            lines.push((2, format!("{}: {from}{}", quote(&change.field), quote(&change.to))));
+        }
+        if !step.budgets.is_empty() {
+            lines.push((2, format!("Budgets: {}", quote(&name_some(&Vec::from_iter(&step.budgets))))));
+        }
+        lines.extend(step.held_by.iter().map(|hold| (2, format!("Held by {}", self.obstacle(hold)))));
+        match &step.approval_token {
+            Some(token) => lines.push((2, format!("Approval token: {}", quote(token)))),
+            None if step.held_by.iter().any(|hold| hold.reason == Reason::ApprovalRequired) => {
+                lines.push((2, "It has an approval token once the object is in the cluster".to_owned()));
+            }
+            None => {}
+        }
+        lines
+    }
+
+    fn obstacle(&self, Obstacle { reason, message }: &Obstacle) -> String {
+        format!("{reason}: {}", (self.quote)(message))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::code_span;
+
+    #[test]
+    fn users_text_cannot_leave_its_code_span() {
+        assert_eq!(code_span("@all <img> | *x*"), "`@all <img> | *x*`");
+        assert_eq!(code_span("a`` [b](c)\n# d`"), r"``` a`` [b](c)\n# d` ```");
+        assert_eq!(code_span(""), "`  `");
+    }
+}

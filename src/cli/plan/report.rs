@@ -1,0 +1,300 @@
+//! A plan, as `-o json` prints it.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::draft::Draft;
+use super::rounds::{Outcome, is_about_a_reference};
+use crate::api::{Key, annotation, parse};
+use crate::cli::kinds::mentioned;
+use crate::cli::state::{Identity, without_command};
+use crate::fleet::Fleet;
+use crate::guard::{Foreseen, Impact, Problem, Purpose, Reason, Record};
+use crate::reconcile::Rehearsal;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub summary: Summary,
+    pub objects: Vec<Entry>,
+}
+
+/// Objects by their action, and then steps by their impact.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub create: usize,
+    pub update: usize,
+    pub replace: usize,
+    pub unchanged: usize,
+    pub unknown: usize,
+    pub disruptive_steps: usize,
+    pub destructive_steps: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum Action {
+    Unchanged,
+    Create,
+    Update,
+    Replace,
+    /// It cannot be planned, and `problem` or a step says why.
+    Unknown,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    bool => #[serde(skip_serializing_if = "std::ops::Not::not")],
+)]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    #[serde(skip)]
+    pub key: Key,
+    #[serde(flatten)]
+    identity: Identity,
+    pub id: Option<String>,
+    pub action: Action,
+    pub adopts: bool,
+    pub marks: bool,
+    pub steps: Vec<Step>,
+    pub problem: Option<Obstacle>,
+    /// The objects of this plan that have to change before the rest of it can be told.
+    pub after: Vec<String>,
+    pub affects: Vec<String>,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    bool => #[serde(skip_serializing_if = "std::ops::Not::not")],
+)]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub verb: Option<&'static str>,
+    pub impact: Option<Impact>,
+    pub fields: Vec<Change>,
+    pub drift: bool,
+    /// All that select it, whether or not they would hold it just now.
+    pub budgets: BTreeSet<String>,
+    pub held_by: Vec<Obstacle>,
+    pub approval_token: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub field: String,
+    pub from: String,
+    pub to: String,
+}
+
+#[derive(Serialize)]
+pub struct Obstacle {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl From<&Problem> for Obstacle {
+    fn from(problem: &Problem) -> Self {
+        let message =
+            if problem.approval.is_some() { without_command(&problem.message) } else { &problem.message };
+        Self { reason: problem.reason, message: message.to_owned() }
+    }
+}
+
+impl Report {
+    pub fn new(drafts: &[Draft], outcomes: Vec<Outcome>, fleet: &Fleet) -> Self {
+        let mut objects =
+            Vec::from_iter(drafts.iter().zip(&outcomes).map(|(draft, outcome)| match outcome {
+                Ok(rehearsal) => Entry::rehearsed(draft, rehearsal, fleet),
+                Err(problem) => Entry { problem: Some(problem.into()), ..Entry::unknown(&draft.key) },
+            }));
+        while defer(drafts, &outcomes, &mut objects, fleet) {}
+        let with = |action| objects.iter().filter(|entry| entry.action == action).count();
+        let steps =
+            |impact| objects.iter().flat_map(|it| &it.steps).filter(|it| it.impact == Some(impact)).count();
+        let summary = Summary {
+            create: with(Action::Create),
+            update: with(Action::Update),
+            replace: with(Action::Replace),
+            unchanged: with(Action::Unchanged),
+            unknown: with(Action::Unknown),
+            disruptive_steps: steps(Impact::Disruptive),
+            destructive_steps: steps(Impact::Destructive),
+        };
+        Self { summary, objects }
+    }
+}
+
+impl Entry {
+    fn unknown(key: &Key) -> Self {
+        let (id, adopts, marks, steps, problem, after, affects) = Default::default();
+        Self {
+            key: key.clone(),
+            identity: key.into(),
+            action: Action::Unknown,
+            id,
+            adopts,
+            marks,
+            steps,
+            problem,
+            after,
+            affects,
+        }
+    }
+
+    fn rehearsed(draft: &Draft, rehearsal: &Rehearsal, fleet: &Fleet) -> Self {
+        let (foreseen, record) = (&rehearsal.forecast.steps, &rehearsal.status.record);
+        let is_a_steps = |problem: &&Problem| {
+            problem.reason == Reason::DriftSuspected
+                || foreseen.iter().flat_map(|it| &it.hold).any(|it| it.reason == problem.reason)
+        };
+        // A replacement may show another obstacle in place of its approval.
+        let problem = rehearsal.problem.as_ref().filter(|it| !is_a_steps(it) && it.approval.is_none());
+        let does = |purpose| foreseen.iter().any(|step| step.purpose == purpose);
+        let is_impossible = |step: &Foreseen| {
+            step.hold.as_ref().is_some_and(|hold| cannot_be_planned(hold, step.step.is_some()))
+        };
+        let action = match problem {
+            _ if foreseen.iter().any(is_impossible) => Action::Unknown,
+            Some(problem) if cannot_be_planned(problem, false) => Action::Unknown,
+            _ if does(Purpose::Replace) => Action::Replace,
+            _ if does(Purpose::Create) => Action::Create,
+            _ if !foreseen.is_empty() => Action::Update,
+            Some(problem) => match problem.reason {
+                Reason::Creating => Action::Create,
+                Reason::Replacing => Action::Replace,
+                // Only the mark waits.
+                Reason::Unhealthy | Reason::Paused => Action::Unchanged,
+                _ if rehearsal.is_new => Action::Create,
+                _ => Action::Update,
+            },
+            None => Action::Unchanged,
+        };
+        let id = record.id().map(str::to_owned);
+        let mut entry = Self {
+            action,
+            adopts: id.is_some()
+                && draft.object.handle.is_none()
+                && draft.object.annotation(annotation::EXTERNAL_NAME).is_some(),
+            id,
+            marks: rehearsal.forecast.marks,
+            steps: foreseen.iter().map(|step| Step::new(step, draft)).collect(),
+            problem: problem.map(Obstacle::from),
+            affects: rehearsal.affects.clone(),
+            ..Self::unknown(&draft.key)
+        };
+        entry.ask_budgets(draft, record, fleet);
+        entry
+    }
+
+    /// An object takes one slot, unless all its disruptions wait for something else first.
+    fn ask_budgets(&mut self, Draft { key, object, .. }: &Draft, record: &Record, fleet: &Fleet) {
+        let mut disruptions =
+            Vec::from_iter(self.steps.iter_mut().filter(|it| it.impact > Some(Impact::InPlace)));
+        if disruptions.is_empty() {
+            return;
+        }
+        let slot = match disruptions.iter().any(|step| step.held_by.is_empty()) {
+            true => fleet.suppose_slot(key, object, record),
+            false => fleet.ask_for_slot(key, object, record),
+        };
+        for step in &mut disruptions {
+            step.budgets = fleet.budgets_over(key, object);
+            step.held_by.extend(slot.as_ref().err().map(Obstacle::from));
+        }
+    }
+}
+
+impl Step {
+    fn new(foreseen: &Foreseen, draft: &Draft) -> Self {
+        let (verb, impact) = foreseen.step.unzip();
+        let change = |it: &crate::guard::FieldChange| Change {
+            field: it.field.clone(),
+            from: it.from.clone(),
+            to: it.to.clone(),
+        };
+        Self {
+            verb,
+            impact,
+            fields: foreseen.fields.iter().map(change).collect(),
+            drift: foreseen.is_drift,
+            budgets: BTreeSet::new(),
+            held_by: foreseen.hold.iter().map(Obstacle::from).collect(),
+            approval_token: foreseen
+                .hold
+                .as_ref()
+                .and_then(|hold| hold.approval.clone())
+                .filter(|_| draft.is_in_the_cluster()),
+        }
+    }
+}
+
+/// Whether the manifest cannot be carried out as it is, or the cloud cannot be read. What only holds up a step that is
+/// known is part of the plan.
+fn cannot_be_planned(problem: &Problem, holds_a_step: bool) -> bool {
+    use Reason::*;
+    match problem.reason {
+        NotPossible | NameNotFound | NameAmbiguous | InvalidSpec => true,
+        _ if holds_a_step => false,
+        NotPermitted | Deleting => false,
+        reason => reason.needs_a_person() || reason.is_failed_exchange() || is_about_a_reference(problem),
+    }
+}
+
+/// Finds the entries that only wait for others of the plan. Returns whether there were any.
+fn defer(drafts: &[Draft], outcomes: &[Outcome], entries: &mut [Entry], fleet: &Fleet) -> bool {
+    let changes = |entry: &Entry| !matches!(entry.action, Action::Unchanged | Action::Unknown);
+    let coming = Vec::from_iter(
+        drafts
+            .iter()
+            .zip(&*entries)
+            .filter(|(_, it)| changes(it))
+            .map(|(it, _)| (&it.key, resource_name(it))),
+    );
+    let mut has_deferred = false;
+    for (entry, outcome) in
+        entries.iter_mut().zip(outcomes).filter(|(entry, _)| entry.action == Action::Unknown)
+    {
+        let Ok(rehearsal) = outcome else { continue };
+        let holds = rehearsal
+            .forecast
+            .steps
+            .iter()
+            .filter_map(|it| it.hold.as_ref().filter(|hold| cannot_be_planned(hold, it.step.is_some())));
+        let obstacles = holds.chain(rehearsal.problem.iter().filter(|it| cannot_be_planned(it, false)));
+        let awaited = Vec::from_iter(obstacles.map(|obstacle| awaited(&entry.key, obstacle, &coming, fleet)));
+        if awaited.is_empty() || awaited.iter().any(Vec::is_empty) {
+            continue;
+        }
+        entry.after = Vec::from_iter(BTreeSet::from_iter(awaited.into_iter().flatten().map(Key::to_string)));
+        entry.action = if rehearsal.is_new { Action::Create } else { Action::Update };
+        has_deferred = true;
+    }
+    has_deferred
+}
+
+/// Those of `coming`, each with its resource's name, whose change may end `problem`.
+fn awaited<'a>(waiter: &Key, problem: &Problem, coming: &[(&'a Key, String)], fleet: &Fleet) -> Vec<&'a Key> {
+    let (named, words) =
+        (mentioned(&problem.message, waiter), Vec::from_iter(problem.message.split([' ', '"', ';', ','])));
+    let may_end_it = |(key, name): &&(&Key, String)| {
+        let is_near =
+            (key.group, &key.namespace) == (waiter.group, &waiter.namespace) && key.kind != waiter.kind;
+        let is_of_the_kind = || fleet.wakeups.is_waiting_for(waiter, &key.any_of_its_kind());
+        match problem.reason {
+            Reason::ReferenceNotReady if !named.is_empty() => named.contains(key),
+            Reason::ReferenceNotReady => is_near && (is_of_the_kind() || words.contains(&&**name)),
+            Reason::NameNotFound => is_near && is_of_the_kind() && words.contains(&&**name),
+            _ => false,
+        }
+    };
+    coming.iter().filter(may_end_it).map(|(key, _)| *key).collect()
+}
+
+fn resource_name(draft: &Draft) -> String {
+    let spec: Value = parse(&draft.object.spec).unwrap_or_default();
+    let given = ["name", "username"].into_iter().find_map(|field| spec["forProvider"][field].as_str());
+    given.filter(|name| !name.is_empty()).unwrap_or(&draft.key.name).to_owned()
+}

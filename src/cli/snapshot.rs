@@ -1,0 +1,94 @@
+//! The operator's view of the cluster, filled once and with no way to write.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::future::join_all;
+use kube::runtime::reflector::store::Writer;
+use kube::runtime::watcher::Event;
+use serde_json::Value;
+
+use super::cluster::{Cluster, NO_CRDS, explain, has_code};
+use super::{kinds, terminal};
+use crate::api::{Key, KindId, Object, api_resource};
+use crate::catalog;
+use crate::fleet::{Fleet, Settings, Stores};
+
+pub struct Snapshot {
+    pub fleet: Arc<Fleet>,
+    /// The objects that were asked for, just as the cluster has them.
+    pub whole: BTreeMap<Key, Value>,
+    writers: BTreeMap<KindId, Writer<Object>>,
+}
+
+type Listed = Vec<(Key, Object, Option<Value>)>;
+
+impl Snapshot {
+    /// Of the whole cluster, or where that is forbidden, of the namespaces of `wanted`. Their kinds have to be readable.
+    pub async fn take(cluster: &Cluster, settings: Settings, wanted: &[Key]) -> Result<Self, String> {
+        let progress = terminal::progress("Reading the cluster", None);
+        let kinds = catalog::kind_ids();
+        let lists = join_all(kinds.iter().map(|kind| list(cluster, *kind, wanted))).await;
+        drop(progress);
+
+        let (mut stores, mut writers, mut objects, mut hidden) =
+            (Stores::default(), BTreeMap::new(), Vec::new(), Vec::new());
+        for (kind, listed) in kinds.into_iter().zip(lists) {
+            let is_needed = wanted.iter().any(|key| key.kind_id() == kind);
+            match listed {
+                Ok(listed) => objects.extend(listed),
+                Err(error) if has_code(&error, 404) && is_needed => {
+                    return Err(format!("the cluster has no kind {}.{}; {NO_CRDS}", kind.1, kind.0));
+                }
+                Err(error) if has_code(&error, 404) => continue,
+                Err(error) if has_code(&error, 403) && !is_needed => {
+                    // A tenant is not expected to see what the whole cluster shares.
+                    hidden.extend(kinds::key(kind, "", "").namespace.map(|_| kind.1));
+                    continue;
+                }
+                Err(error) => return Err(explain(&error)),
+            }
+            let writer = Writer::new(api_resource(kind.0, kind.1));
+            stores.objects.insert(kind, vec![writer.as_reader()]);
+            writers.insert(kind, writer);
+        }
+        if !hidden.is_empty() {
+            terminal::warning(format!(
+                "going on without what you may not list: {}",
+                crate::words::name_some(&hidden)
+            ));
+        }
+        let fleet = Arc::new(Fleet::new(cluster.reader.clone(), settings, stores));
+        let mut snapshot = Self { fleet, whole: BTreeMap::new(), writers };
+        for (key, object, whole) in objects {
+            snapshot.put(&key, object);
+            snapshot.whole.extend(whole.map(|whole| (key, whole)));
+        }
+        Ok(snapshot)
+    }
+
+    pub fn put(&mut self, key: &Key, object: Object) {
+        self.fleet.recall(key, &object);
+        if let Some(writer) = self.writers.get_mut(&key.kind_id()) {
+            writer.apply_watcher_event(&Event::Apply(object));
+        }
+    }
+}
+
+async fn list(cluster: &Cluster, kind: KindId, wanted: &[Key]) -> kube::Result<Listed> {
+    let of_the_kind = BTreeSet::from_iter(wanted.iter().filter(|key| key.kind_id() == kind));
+    let mut listed = Vec::new();
+    let mut take = |key: Key, object, whole| {
+        let whole = of_the_kind.contains(&key).then_some(whole);
+        listed.push((key, object, whole));
+    };
+    match cluster.list(kind, None, None, &mut take).await {
+        Err(error) if has_code(&error, 403) && kinds::key(kind, "", "").namespace.is_some() => {
+            for namespace in BTreeSet::from_iter(wanted.iter().flat_map(|key| &key.namespace)) {
+                cluster.list(kind, Some(namespace), None, &mut take).await?;
+            }
+        }
+        outcome => outcome?,
+    }
+    Ok(listed)
+}

@@ -1,0 +1,127 @@
+//! How an object of any kind stands, going by its status alone.
+
+use anstyle::Style;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::terminal::{CAUTION, GOOD, GRAVE};
+use crate::api::{Conditions, Key, Object, parse};
+use crate::clock;
+
+/// What names an object in `-o json`.
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Identity {
+    api_version: &'static str,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<String>,
+    name: String,
+}
+
+impl From<&Key> for Identity {
+    fn from(key: &Key) -> Self {
+        let Key { kind, namespace, name, .. } = key.clone();
+        Self { api_version: &key.api_resource().api_version, kind, namespace, name }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Phase {
+    Stalled,
+    Waiting,
+    /// It was Ready, and the cloud cannot be read now.
+    Unsynced,
+    /// No operator has seen this generation.
+    Unseen,
+    Settled,
+    Gone,
+}
+
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    String => #[serde(skip_serializing_if = "String::is_empty")],
+    bool => #[serde(skip_serializing_if = "std::ops::Not::not")],
+)]
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct State {
+    #[serde(skip)]
+    pub key: Key,
+    #[serde(flatten)]
+    identity: Identity,
+    pub phase: Phase,
+    pub reason: String,
+    pub message: String,
+    pub since: Option<Timestamp>,
+    pub paused: bool,
+    pub approval_token: Option<String>,
+}
+
+impl State {
+    pub fn of(key: &Key, object: &Object) -> Self {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Shared {
+            conditions: Conditions,
+            approval_token: Option<String>,
+        }
+        let Shared { conditions, approval_token } = parse(&object.status).unwrap_or_default();
+        let state = Self { paused: object.is_paused(), ..Self::gone(key) };
+        if object.standing.generation != object.generation() {
+            let what = if object.deleted_at().is_some() { "its deletion" } else { "its latest spec" };
+            return Self {
+                phase: Phase::Unseen,
+                message: format!("no operator has seen {what} yet"),
+                ..state
+            };
+        }
+        let Some(obstacle) = conditions.obstacle() else {
+            return Self { phase: Phase::Settled, since: conditions.last_transition(), ..state };
+        };
+        let phase = match (conditions.is_stalled(), object.standing.ready) {
+            (true, _) => Phase::Stalled,
+            (false, true) => Phase::Unsynced,
+            (false, false) => Phase::Waiting,
+        };
+        let (reason, message) = (obstacle.reason.clone(), obstacle.message.clone());
+        Self { phase, reason, message, since: Some(obstacle.last_transition_time.0), approval_token, ..state }
+    }
+
+    pub fn gone(key: &Key) -> Self {
+        let (reason, message, since, paused, approval_token) = Default::default();
+        Self {
+            key: key.clone(),
+            identity: key.into(),
+            phase: Phase::Gone,
+            reason,
+            message,
+            since,
+            paused,
+            approval_token,
+        }
+    }
+
+    pub fn style(&self) -> Style {
+        match self.phase {
+            Phase::Stalled => GRAVE,
+            Phase::Waiting | Phase::Unsynced | Phase::Unseen => CAUTION,
+            Phase::Settled | Phase::Gone => GOOD,
+        }
+    }
+}
+
+/// As kubectl has it: `45s`, `12m`, `5h` or `3d`.
+pub fn age(since: Timestamp) -> String {
+    match clock::since(since).as_secs() {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// A message that asks for approval, less the kubectl command that it ends in.
+pub fn without_command(message: &str) -> &str {
+    message.rsplit_once(" with: kubectl annotate").map_or(message, |(words, _)| words)
+}

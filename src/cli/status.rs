@@ -1,0 +1,186 @@
+//! `settle status`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anstyle::Style;
+use futures::StreamExt;
+use futures::stream::select_all;
+use kube::Resource;
+use kube::runtime::{WatchStreamExt, watcher};
+use serde_json::json;
+
+use super::cluster::{Cluster, ClusterFlags};
+use super::kinds::short_name;
+use super::output::Format;
+use super::selection::{Selection, SelectionFlags};
+use super::state::{Phase, State, age};
+use super::terminal::{self, HEADING, inert};
+use crate::api::{Key, KindId, api_resource};
+use crate::operator::cluster::{api, unreachable};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  settle status
+  settle status -A --watch
+  settle status instances -l tier=web -o json")]
+pub struct Args {
+    #[command(flatten)]
+    selection: SelectionFlags,
+
+    /// Go on, with a line for each change
+    #[arg(short, long)]
+    watch: bool,
+
+    /// Print data in place of a table
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args) -> Result<(), String> {
+    let cluster = args.cluster.connect().await?;
+    let mut selection = args.selection.resolve(&cluster)?;
+    let objects = selection.fetch(&cluster).await?;
+    let states =
+        BTreeMap::from_iter(objects.iter().map(|(key, object)| (key.clone(), State::of(key, object))));
+    let mut unsettled = Vec::from_iter(states.values().filter(|state| state.phase != Phase::Settled));
+    unsettled.sort_by_key(|state| state.phase);
+
+    let mut table =
+        Table { format: args.output, shows_namespaces: selection.namespace.is_none(), widths: Vec::new() };
+    match args.output.filter(|_| !args.watch) {
+        Some(format) => format.print(&json!({"objects": states.len(), "unsettled": unsettled}))?,
+        None => table.print(&unsettled)?,
+    }
+    if args.output.is_none() {
+        terminal::remark(summary(&states, unsettled.len(), selection.namespace.as_deref()));
+    }
+    if args.watch { watch(&cluster, &selection, states, table).await } else { Ok(()) }
+}
+
+fn summary(states: &BTreeMap<Key, State>, unsettled: usize, namespace: Option<&str>) -> String {
+    let paused = match states.values().filter(|state| state.paused).count() {
+        0 => String::new(),
+        count => format!(" Paused: {count}."),
+    };
+    match (states.len(), namespace) {
+        (0, Some(namespace)) => format!("No objects found in namespace {namespace}."),
+        (0, None) => "No objects found.".to_owned(),
+        (all, _) => format!("Settled: {} of {all}.{paused}", all - unsettled),
+    }
+}
+
+struct Table {
+    format: Option<Format>,
+    shows_namespaces: bool,
+    /// Empty until the headings have been printed.
+    widths: Vec<usize>,
+}
+
+impl Table {
+    fn print(&mut self, states: &[&State]) -> Result<(), String> {
+        if let Some(format) = self.format {
+            let separator = if format == Format::Yaml { "---\n" } else { "" };
+            let print = |state| terminal::print_data(&format!("{separator}{}", format.render(state)?));
+            return states.iter().try_for_each(print);
+        }
+        let headings =
+            ["NAMESPACE", "NAME", "STATE", "REASON", "SINCE", "MESSAGE"].map(|it| (HEADING, it.to_owned()));
+        let cells = |state: &&State| {
+            let plain = |text: &str| (Style::new(), inert(text));
+            [
+                plain(state.key.namespace()),
+                plain(&short_name(&state.key)),
+                (state.style(), format!("{:?}", state.phase)),
+                plain(&state.reason),
+                plain(&state.since.map(age).unwrap_or_default()),
+                plain(&state.message),
+            ]
+        };
+        let headings = Some(headings).filter(|_| self.widths.is_empty() && !states.is_empty());
+        let rows = headings.into_iter().chain(states.iter().map(cells));
+        let rows = Vec::from_iter(rows.map(|row| row[usize::from(!self.shows_namespaces)..].to_vec()));
+        terminal::print(&terminal::align(&rows, &mut self.widths))
+    }
+}
+
+/// Runs until it is interrupted.
+async fn watch(
+    cluster: &Cluster,
+    selection: &Selection,
+    mut known: BTreeMap<Key, State>,
+    mut table: Table,
+) -> Result<(), String> {
+    let client = cluster.client()?;
+    let places = Vec::from_iter(
+        selection
+            .kinds
+            .iter()
+            .flat_map(|&kind| selection.scopes_of(kind).into_iter().map(move |scope| (kind, scope))),
+    );
+    let events = |place @ (kind, scope): &'_ (KindId, Option<String>)| {
+        let (api, place) = (api(&client, api_resource(kind.0, kind.1), scope.as_deref()), place.clone());
+        watcher(api, watcher::Config::default())
+            .default_backoff()
+            .map(move |it| (place.clone(), it))
+            .boxed_local()
+    };
+    let mut events = select_all(places.iter().map(events));
+    // By place, what its list has yet to show again. A watch that had to start anew tells of no deletion.
+    let mut missing = BTreeMap::<_, BTreeSet<Key>>::new();
+    let mut is_failing = false;
+    while let Some((place, event)) = events.next().await {
+        let ((group, kind), scope) = &place;
+        let was_failing = std::mem::replace(&mut is_failing, event.is_err());
+        let states = match event {
+            Ok(watcher::Event::Apply(object) | watcher::Event::InitApply(object)) => {
+                let key = Key::of(group, kind, object.meta());
+                missing.entry(place).or_default().remove(&key);
+                Vec::from_iter(selection.has(&key, &object).then(|| State::of(&key, &object)))
+            }
+            Ok(watcher::Event::Delete(object)) => vec![State::gone(&Key::of(group, kind, object.meta()))],
+            Ok(watcher::Event::Init) => {
+                is_failing = was_failing;
+                let is_here =
+                    |key: &&Key| key.kind_id() == place.0 && (scope.is_none() || key.namespace == *scope);
+                let here = known.keys().filter(is_here).cloned().collect();
+                missing.insert(place, here);
+                continue;
+            }
+            Ok(watcher::Event::InitDone) => {
+                missing.remove(&place).iter().flatten().map(State::gone).collect()
+            }
+            Err(error) => {
+                if !was_failing {
+                    terminal::warning(format!("the watch is being started again: {}", cause(&error)));
+                }
+                continue;
+            }
+        };
+        for state in states {
+            let earlier = match state.phase {
+                Phase::Gone => known.remove(&state.key),
+                _ => known.insert(state.key.clone(), state.clone()),
+            };
+            let is_news = match earlier {
+                Some(earlier) => (earlier.phase, &earlier.message) != (state.phase, &state.message),
+                None => state.phase != Phase::Gone,
+            };
+            if is_news {
+                table.print(&[&state])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn cause(error: &watcher::Error) -> String {
+    match error {
+        watcher::Error::InitialListFailed(error)
+        | watcher::Error::WatchStartFailed(error)
+        | watcher::Error::WatchFailed(error) => unreachable(error),
+        other => other.to_string(),
+    }
+}

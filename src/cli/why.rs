@@ -1,0 +1,244 @@
+//! `settle why`. It reads only the cluster, so it works while the cloud or the operator is away.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use anstyle::Style;
+use serde::Serialize;
+
+use super::cluster::{Cluster, ClusterFlags};
+use super::kinds::{mentioned, short_name};
+use super::output::Format;
+use super::selection::{fetch_named, named};
+use super::state::{Phase, State, age};
+use super::terminal::{self, HEADING, inert, paint};
+use crate::api::{BUDGET, BudgetStatus, Key, Object, Status, parse};
+use crate::guard::{Drift, Finished, Operation, Reason};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  settle why instance/web
+  settle why -n shop network front -o json")]
+pub struct Args {
+    /// KIND/NAME, or KIND NAME
+    #[arg(value_name = "OBJECT", required = true, num_args = 1..=2)]
+    words: Vec<String>,
+
+    /// Print data in place of text
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+#[serde_with::apply(Option => #[serde(skip_serializing_if = "Option::is_none")])]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Story {
+    #[serde(flatten)]
+    tree: Node,
+    id: Option<String>,
+    cloud_state: Option<String>,
+    drift: Vec<Drift>,
+    operation: Option<Operation>,
+    history: Vec<Finished>,
+    next: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Node {
+    #[serde(flatten)]
+    state: State,
+    blocked_by: Vec<Node>,
+}
+
+pub async fn run(args: Args) -> Result<(), String> {
+    let cluster = args.cluster.connect().await?;
+    let [keys] = &named(&args.words, &cluster.namespace)?[..] else {
+        return Err("name one object, as in instance/web".to_owned());
+    };
+    let found = fetch_named(&cluster, keys).await?;
+    let [(key, object)] = &found[..] else {
+        let names = Vec::from_iter(found.iter().map(|(key, _)| short_name(key)));
+        return Err(format!("that may be {}; name one of them", names.join(" or ")));
+    };
+    let tree = grow(&cluster, key, object, &mut BTreeSet::from([key.clone()])).await;
+    let (at_provider, record) =
+        parse::<Status>(&object.status).map(|it| (it.at_provider, it.record)).unwrap_or_default();
+    let (id, cloud_state) = at_provider.map(|it| (it.id, it.state)).unzip();
+    let (drift, operation, history) = (record.drift, record.operation, record.history);
+    let story = Story { next: next(&tree), tree, id, cloud_state, drift, operation, history };
+    match args.output {
+        Some(format) => format.print(&story),
+        None => terminal::print(&story.render()),
+    }
+}
+
+/// Each object comes once, so a circle ends.
+async fn grow(cluster: &Cluster, key: &Key, object: &Object, shown: &mut BTreeSet<Key>) -> Node {
+    let state = State::of(key, object);
+    let mut blockers = mentioned(&state.message, key);
+    if key.kind_id() == BUDGET {
+        let disrupted = parse::<BudgetStatus>(&object.status).unwrap_or_default().disrupted;
+        // Each reads `KIND/NAME: REASON`.
+        blockers.extend(mentioned(&disrupted.join(" ").replace('/', &format!(" {}/", key.namespace())), key));
+    }
+    blockers.retain(|blocker| shown.insert(blocker.clone()));
+    let mut blocked_by = Vec::new();
+    for blocker in blockers {
+        let leaf = || Node { state: State::gone(&blocker), blocked_by: Vec::new() };
+        if blocker.kind == "Secret" {
+            blocked_by.extend(is(&state, &[Reason::SecretMissing]).then(leaf));
+            continue;
+        }
+        // The message names it already, so one that may not be read is left out.
+        match cluster.get(&blocker).await {
+            Ok(Some(object)) => blocked_by.push(Box::pin(grow(cluster, &blocker, &object, shown)).await),
+            Ok(None) => blocked_by.push(leaf()),
+            Err(_) => {}
+        }
+    }
+    Node { state, blocked_by }
+}
+
+fn is(state: &State, reasons: &[Reason]) -> bool {
+    reasons.iter().any(|reason| reason.to_string() == state.reason)
+}
+
+fn next(tree: &Node) -> String {
+    let by_itself = match tree.state.phase {
+        Phase::Settled => "Nothing.",
+        _ => "Nothing: settle goes on by itself.",
+    };
+    task_in(tree, true).unwrap_or_else(|| by_itself.to_owned())
+}
+
+/// The first thing in the tree that only a person can do.
+fn task_in(Node { state, blocked_by }: &Node, is_root: bool) -> Option<String> {
+    use Reason::*;
+    let key = &state.key;
+    let command = |verb: &str, key: &Key| {
+        format!("{} {verb} -n {} {}", super::program(), key.namespace(), short_name(key))
+    };
+    let budget = blocked_by.iter().map(|it| &it.state.key).chain([key]).find(|it| it.kind_id() == BUDGET);
+    Some(match state.phase {
+        Phase::Unseen => format!(
+            "If {key} stays unseen, check that the operator runs, and watches its namespace and cloud."
+        ),
+        _ if state.approval_token.is_some() => {
+            format!("Read what {key} would lose, and if that is right, run: {}", command("approve", key))
+        }
+        _ if is(state, &[Paused]) || (is_root && state.paused && state.phase == Phase::Settled) => {
+            format!("{key} is paused. To end that, run: {}", command("resume", key))
+        }
+        _ if is(state, &[Rejected, TooManyFailures, Reverted]) => {
+            format!("Correct the spec of {key}, or remove the cause and run: {}", command("retry", key))
+        }
+        _ if let Some(budget) = budget.filter(|_| is(state, &[RolloutHalted])) => {
+            format!("Correct the specs that failed, or go on with: {}", command("retry", budget))
+        }
+        _ if is(state, &[Overdue]) => format!("Ask the cloud's operator about the open operation of {key}."),
+        Phase::Stalled if is_root => "Do what the message above says.".to_owned(),
+        Phase::Stalled => format!("Look after {key}, as its message above says."),
+        _ => {
+            let lacks = is(state, &[ReferenceNotReady, ProviderConfigMissing, SecretMissing]);
+            let missing = blocked_by.iter().find(|it| lacks && it.state.phase == Phase::Gone);
+            let create = missing.map(|it| format!("Create {}, or correct its name in {key}.", it.state.key));
+            return create.or_else(|| blocked_by.iter().find_map(|blocker| task_in(blocker, false)));
+        }
+    })
+}
+
+impl Story {
+    fn render(&self) -> String {
+        let state = &self.tree.state;
+        let mut text = format!("{}: {}\n", paint(HEADING, &state.key), headline(state));
+        if !state.message.is_empty() {
+            let _ = writeln!(text, "  {}", inert(&state.message));
+        }
+        let mut section = |heading: &str, body: String| {
+            if !body.is_empty() {
+                let _ = writeln!(text, "\n{}", paint(HEADING, heading));
+                body.lines().for_each(|line| _ = writeln!(text, "  {line}"));
+            }
+        };
+        let resource = self.id.as_ref().zip(self.cloud_state.as_ref());
+        section(
+            "Resource",
+            resource.map(|(id, state)| inert(format!("{id}, last seen as {state}"))).unwrap_or_default(),
+        );
+        let drift = |it: &Drift| {
+            inert(format!(
+                "{} is {} and should be {}, for {}",
+                it.field,
+                it.observed,
+                it.desired,
+                age(it.since)
+            )) + "\n"
+        };
+        section("Drift", self.drift.iter().map(drift).collect());
+        section("Operations, newest first", self.operations());
+        section("Blocked by", branches(&self.tree.blocked_by, ""));
+        section("Next", inert(&self.next));
+        text
+    }
+
+    fn operations(&self) -> String {
+        let row = |time,
+                   outcome: String,
+                   summary: String,
+                   request: Option<&String>,
+                   cause: Option<&String>| {
+            let request = request.map(|id| format!("request {id}")).unwrap_or_default();
+            let cells =
+                [format!("{} ago", age(time)), outcome, summary, request, cause.cloned().unwrap_or_default()];
+            Vec::from(cells.map(|cell| (Style::new(), inert(cell))))
+        };
+        let open = self.operation.iter().map(|it| {
+            let call = it.call.as_ref();
+            let (request, error) =
+                (call.and_then(|it| it.request_id.as_ref()), call.and_then(|it| it.error.as_ref()));
+            row(it.started_at, "Open".to_owned(), it.summary(), request, error)
+        });
+        let ended = self.history.iter().rev().map(|it| {
+            row(
+                it.ended_at,
+                it.outcome.to_string(),
+                it.summary.clone(),
+                it.request_id.as_ref(),
+                it.message.as_ref(),
+            )
+        });
+        terminal::align(&Vec::from_iter(open.chain(ended)), &mut Vec::new())
+    }
+}
+
+/// "Stalled (ApprovalRequired) for 12m, since 2026-12-01T09:30:00Z".
+fn headline(state: &State) -> String {
+    if state.phase == Phase::Gone {
+        return paint(terminal::GRAVE, "does not exist");
+    }
+    let reason = if state.reason.is_empty() { String::new() } else { format!(" ({})", inert(&state.reason)) };
+    let since = state.since.map(|since| format!(" for {}, since {since}", age(since))).unwrap_or_default();
+    format!("{}{since}", paint(state.style(), format!("{:?}{reason}", state.phase)))
+}
+
+fn branches(nodes: &[Node], indent: &str) -> String {
+    let branch = |(index, Node { state, blocked_by }): (usize, &Node)| {
+        let (fork, stem) = if index + 1 == nodes.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let message = if state.message.is_empty() {
+            String::new()
+        } else {
+            format!("{indent}{stem}{}\n", inert(&state.message))
+        };
+        format!(
+            "{indent}{fork}{}: {}\n{message}{}",
+            state.key,
+            headline(state),
+            branches(blocked_by, &format!("{indent}{stem}"))
+        )
+    };
+    nodes.iter().enumerate().map(branch).collect()
+}

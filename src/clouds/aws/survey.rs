@@ -1,0 +1,81 @@
+//! What an account holds in WorkSpaces, as specs. Each resource's tags cost a call.
+
+use aws_sdk_workspaces::types;
+use serde_json::{Value, json};
+
+use super::{Aws, Workspace, WorkspaceDirectory, WorkspaceIPGroup, directory, ip_group, workspace};
+use crate::guard::Health;
+use crate::kind::survey::*;
+use crate::kind::{Entries, Kind};
+
+pub async fn take(cloud: &Aws, survey: &mut Survey<'_>) {
+    for group in survey.read("IP groups", ip_group::describe(cloud, None)).await {
+        let id = group.group_id().unwrap_or_default();
+        let Some(tags) = tags_of(cloud, survey, id).await else { continue };
+        let rule =
+            |rule: &types::IpRuleItem| json!({"source": rule.ip_rule(), "description": rule.rule_desc()});
+        let spec = json!({
+            "name": group.group_name(),
+            "description": group.group_desc(),
+            "rules": exactly(group.user_rules().iter().map(rule)),
+            "tags": own(&tags),
+        });
+        survey.add::<WorkspaceIPGroup>(id, group.group_name().unwrap_or_default(), spec).marked_in(&tags);
+    }
+    for directory in survey.read("directories", directory::describe(cloud, None)).await {
+        let id = directory.directory_id().unwrap_or_default();
+        let Some(tags) = tags_of(cloud, survey, id).await else { continue };
+        let spec = json!({
+            "directoryId": id,
+            "subnetIds": directory.subnet_ids(),
+            "tenancy": directory.tenancy().map(|it| it.as_str()),
+            "ipGroupIds": Value::from_iter(directory.ip_group_ids().iter().map(|id| link::<WorkspaceIPGroup>(id))),
+            "tags": own(&tags),
+        });
+        survey.add::<WorkspaceDirectory>(id, directory.directory_name().unwrap_or(id), spec).marked_in(&tags);
+        if survey.wants::<Workspace>() {
+            for listed in survey
+                .read(&format!("the WorkSpaces of {id}"), workspace::in_directory(cloud, id, None))
+                .await
+            {
+                desktop(cloud, survey, listed).await;
+            }
+        }
+    }
+}
+
+/// Without them, nothing tells whether it has an owner.
+async fn tags_of(cloud: &Aws, survey: &mut Survey<'_>, id: &str) -> Option<Entries> {
+    let tags = async { Ok(Some(cloud.tagged(id, &Health::Busy, ()).await?.tags)) };
+    survey.read(&format!("the tags of {id}"), tags).await
+}
+
+fn own(tags: &Entries) -> Entries {
+    users_own(tags, |key| key.starts_with("aws:"))
+}
+
+async fn desktop(cloud: &Aws, survey: &mut Survey<'_>, resource: types::Workspace) {
+    let Some(tags) = tags_of(cloud, survey, workspace::id_of(&resource)).await else { return };
+    let seen = super::tags::Tagged { resource, tags };
+    if matches!(Workspace::summary(&seen).health, Health::Going) {
+        return;
+    }
+    let (it, mut properties) =
+        (&seen.resource, json!(Workspace::observation(&seen))["workspaceProperties"].take());
+    if properties["runningMode"] != "AUTO_STOP" {
+        properties["runningModeAutoStopTimeoutInMinutes"] = Value::Null;
+    }
+    let spec = json!({
+        "directoryId": link::<WorkspaceDirectory>(it.directory_id().unwrap_or_default()),
+        "userName": it.user_name(),
+        "bundleId": it.bundle_id(),
+        "rootVolumeEncryptionEnabled": it.root_volume_encryption_enabled().filter(|on| *on),
+        "userVolumeEncryptionEnabled": it.user_volume_encryption_enabled().filter(|on| *on),
+        "volumeEncryptionKey": it.volume_encryption_key(),
+        "workspaceProperties": properties,
+        "tags": own(&seen.tags),
+    });
+    survey
+        .add::<Workspace>(workspace::id_of(it), it.user_name().unwrap_or_default(), spec)
+        .marked_in(&seen.tags);
+}

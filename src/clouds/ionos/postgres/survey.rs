@@ -1,0 +1,91 @@
+//! PostgreSQL clusters, and their users and databases, as specs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::cluster::read::{self, Seen};
+use super::member::{Cluster, InCluster};
+use super::{PostgresCluster, PostgresDatabase, PostgresUser, USUAL_DATABASE, database};
+use crate::clouds::ionos::survey::lan_link;
+use crate::clouds::ionos::{Datacenter, Ionos, PostgresApi};
+use crate::guard::Health;
+use crate::kind::At;
+use crate::kind::survey::*;
+
+/// Neither the administrator, who is part of the cluster, nor the roles that IONOS runs it with.
+const USERS: &str = "SELECT rolname FROM pg_catalog.pg_roles \
+                     WHERE rolcanlogin AND NOT rolsuper AND NOT rolreplication AND rolname <> current_user";
+
+/// `locations` is by datacenter. A cluster is on a LAN, so it is in one of them.
+pub async fn take(cloud: &Ionos, survey: &mut Survey<'_>, locations: &BTreeMap<&str, &str>) {
+    for location in BTreeSet::from_iter(locations.values()) {
+        let listed =
+            survey.read(&format!("the PostgreSQL clusters in {location}"), read::all(cloud, location)).await;
+        // One endpoint may serve several locations.
+        let is_here = |it: &&Seen| {
+            it.shape.connection.as_ref().and_then(|it| locations.get(&*it.datacenter_id)) == Some(location)
+        };
+        for seen in listed.iter().filter(is_here).filter(|it| !matches!(it.metadata.health(), Health::Going))
+        {
+            cluster(survey, seen, location);
+            if survey.wants::<PostgresUser>() || survey.wants::<PostgresDatabase>() {
+                contents(cloud, survey, &seen.id, location).await;
+            }
+        }
+    }
+}
+
+/// With no `credentials`, since its first user and the password cannot be read.
+fn cluster(survey: &mut Survey<'_>, Seen { id, shape, mark, .. }: &Seen, location: &str) {
+    let whole = |size: Option<f64>| size.filter(|gib| gib.fract() == 0.).map(|gib| gib as u32);
+    let (Some(ram), Some(storage), Some(lan)) =
+        (whole(shape.ram_gib), whole(shape.storage_gib), &shape.connection)
+    else {
+        return survey.remark(format!(
+            "PostgreSQL cluster {id} is left out, since its sizes are no whole numbers of GiB"
+        ));
+    };
+    let mut spec = json!(shape);
+    spec["description"] = json!(shape.description.as_deref().and_then(short));
+    (spec["location"], spec["ramGiB"], spec["storageGiB"]) = (location.into(), ram.into(), storage.into());
+    spec["connection"] = json!({
+        "datacenterId": link::<Datacenter>(&lan.datacenter_id),
+        "lanId": lan_link(&lan.datacenter_id, &lan.lan_id),
+        "cidr": lan.cidr,
+    });
+    spec["synchronizationMode"] =
+        json!(shape.synchronization_mode.as_ref().filter(|mode| *mode != "SYNCHRONOUS"));
+    let pool_mode = shape.connection_pooler.as_ref().filter(|mode| *mode != "disabled");
+    spec["connectionPooler"] = json!(pool_mode.map(|mode| json!({"enabled": true, "poolMode": mode})));
+    survey.add::<PostgresCluster>(id, shape.name.as_deref().unwrap_or_default(), spec).marked(mark.as_ref());
+}
+
+async fn contents(cloud: &Ionos, survey: &mut Survey<'_>, id: &str, location: &str) {
+    let admin =
+        survey.connection_of::<PostgresCluster>(id).await.filter(|it| it.get("password").is_some()).map(Ok);
+    if cloud.postgres_api == PostgresApi::V2 && admin.is_none() {
+        return survey.remark(format!(
+            "the users and databases of PostgreSQL cluster {id} are left out, since reading them takes a login; \
+             give its PostgresCluster credentials with a passwordSecretRef, apply that, and import again"
+        ));
+    }
+    let place = InCluster { cluster_id: id.to_owned(), location: Some(location.to_owned()) };
+    let cluster = Cluster::of(&At::<PostgresUser> { cloud, place: &place, secret: admin.as_ref() });
+    let from_row = |mut row: Vec<String>| Some(json!({"username": row.pop()?}));
+    let users =
+        survey.read(&format!("the users of {id}"), cluster.members::<Value>("users", USERS, from_row)).await;
+    for name in
+        users.iter().filter(|it| it.properties["system"] != true).map(|it| text(&it.properties["username"]))
+    {
+        let spec = json!({"clusterId": link::<PostgresCluster>(id), "username": name});
+        survey.add::<PostgresUser>(name, name, spec).within(id).part_of::<PostgresCluster>(id);
+    }
+    let databases = survey.read(&format!("the databases of {id}"), database::all(&cluster)).await;
+    let is_made = |name: &str| ![USUAL_DATABASE, "template0", "template1"].contains(&name);
+    for it in databases.iter().map(|it| &it.properties).filter(|it| is_made(&it.name)) {
+        let owner = link_as::<PostgresUser>(&format!("{id}/{}", it.owner), &it.owner);
+        let spec = json!({"clusterId": link::<PostgresCluster>(id), "name": it.name, "owner": owner});
+        survey.add::<PostgresDatabase>(&it.name, &it.name, spec).within(id).part_of::<PostgresCluster>(id);
+    }
+}

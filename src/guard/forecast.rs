@@ -1,0 +1,127 @@
+//! Every step that lies ahead, where a decision has only the next. Each is put to the rule that will decide it.
+
+use jiff::Timestamp;
+
+use super::gaps::{Gap, OWNER};
+use super::*;
+
+#[derive(Clone, Debug, Default)]
+pub struct Forecast {
+    pub steps: Vec<Foreseen>,
+    /// The owner mark is to be set, which changes no field.
+    pub marks: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Foreseen {
+    /// Missing where the kind has no step for the fields as things are. `hold` then says why.
+    pub step: Option<(&'static str, Impact)>,
+    pub purpose: Purpose,
+    pub fields: Vec<FieldChange>,
+    /// No edit explains it, so it waits for a second read (G4).
+    pub is_drift: bool,
+    /// The resource gets another id.
+    pub renews: bool,
+    pub hold: Option<Problem>,
+}
+
+/// Empty where the cloud cannot be read, the spec cannot be resolved or the resource is another's.
+pub fn forecast(situation: &Situation, record: &Record) -> Forecast {
+    Pass::new(situation, record).look_ahead().continue_value().unwrap_or_default()
+}
+
+impl Pass<'_> {
+    fn look_ahead(&mut self) -> Flow<Forecast> {
+        let reading = self.take_in()?;
+        if self.intent.deleted_at.is_some() {
+            return Flow::Continue(Forecast::default());
+        }
+        let _is_still_open = self.follow_call(reading);
+        let desired = self.desired()?;
+        let is_open = self.record.operation.is_some();
+        let whole = match &reading.found {
+            Found::Absent => self.whole(Purpose::Create, |pass| pass.create(reading)),
+            Found::Present(resource) => match &resource.health {
+                Health::Failed { cause, empty } => {
+                    self.whole(Purpose::Replace, |pass| pass.replace_failed(resource, cause, *empty))
+                }
+                _ => return Flow::Continue(self.mendings(desired, reading, resource)),
+            },
+        };
+        Flow::Continue(Forecast { steps: Vec::from_iter(whole.filter(|_| !is_open)), marks: false })
+    }
+
+    /// A create or a replacement that no field calls for, unless the rule wants none.
+    fn whole(&self, purpose: Purpose, rule: impl Fn(&mut Self) -> Flow<Verdict>) -> Option<Foreseen> {
+        let hold = self.try_out(|pass| {
+            let (Flow::Break(verdict) | Flow::Continue(verdict)) = rule(pass);
+            verdict
+        });
+        let is_only_put_off = |it: &Problem| it.approval.is_some() || !it.reason.needs_a_person();
+        if !hold.as_ref().is_none_or(is_only_put_off) {
+            return None;
+        }
+        let (step, targets) = match (purpose, &self.situation.desired) {
+            (Purpose::Create, Ok(desired)) => (("Create", Impact::InPlace), &desired.targets[..]),
+            _ => (("Replace", Impact::Destructive), &[][..]),
+        };
+        let from_nothing = |target: &Target| FieldChange::new(&target.field, &Value::none(), &target.value);
+        let had_one = self.record.id().is_some();
+        let fields = targets.iter().map(from_nothing).collect();
+        let is_drift = had_one && purpose == Purpose::Create;
+        Some(Foreseen { step: Some(step), purpose, fields, is_drift, renews: had_one, hold })
+    }
+
+    fn mendings(&mut self, desired: &Desired, reading: &Reading, resource: &Resource) -> Forecast {
+        let mut gaps = self.due_gaps(desired, reading, resource);
+        let marks = gaps.extract_if(.., |gap| gap.field == OWNER).count() > 0;
+        let under_way = self.record.operation.take().map(|open| open.fields);
+        // What a resource shows in the middle of a change says nothing of drift.
+        if under_way.is_some() || !resource.health.takes_changes() {
+            let is_under_way = |gap: &Gap| {
+                under_way.iter().flatten().any(|it| it.field == gap.field && it.to_stamp == gap.desired.stamp)
+            };
+            gaps.retain(|gap| gap.edited && !is_under_way(gap));
+        }
+        let mut steps = Vec::new();
+        for (index, gap) in gaps.iter().enumerate() {
+            if gaps[..index].iter().any(|earlier| earlier.fix == gap.fix) {
+                continue;
+            }
+            let together = || gaps.iter().filter(|other| other.fix == gap.fix);
+            let hold =
+                self.try_out(|pass| pass.mend(gap, &gaps, reading, resource).unwrap_or_else(Verdict::from));
+            let (step, purpose, renews) = match &gap.fix {
+                Fix::Step(it) => (
+                    Some((it.verb, it.impact)),
+                    Purpose::Update,
+                    matches!(it.effect, Effect::Succeeds { .. }),
+                ),
+                Fix::Replace => (Some(("Replace", Impact::Destructive)), Purpose::Replace, true),
+                Fix::Await(_) | Fix::Impossible(_) => (None, Purpose::Update, false),
+            };
+            // The new resource is made with all the other values.
+            let is_all_there_is = purpose == Purpose::Replace && hold.is_none();
+            let (fields, is_drift) = (together().map(Gap::change).collect(), together().all(|it| !it.edited));
+            steps.push(Foreseen { step, purpose, fields, is_drift, renews, hold });
+            if is_all_there_is {
+                break;
+            }
+        }
+        Forecast { steps, marks }
+    }
+
+    /// What would hold up the step that `rule` starts, once any drift has been read twice.
+    fn try_out(&self, rule: impl Fn(&mut Self) -> Verdict) -> Option<Problem> {
+        let mut pass = Self::new(self.situation, &self.record);
+        let mut verdict = rule(&mut pass);
+        if matches!(&verdict, Verdict::Wait(it) if it.reason == Reason::DriftSuspected) {
+            pass.record.drift.iter_mut().for_each(|drift| drift.since = Timestamp::MIN);
+            verdict = rule(&mut pass);
+        }
+        match verdict {
+            Verdict::Wait(problem) | Verdict::Stalled(problem) => Some(problem),
+            Verdict::Act { .. } | Verdict::Settled | Verdict::Release => None,
+        }
+    }
+}

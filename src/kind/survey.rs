@@ -1,0 +1,186 @@
+//! What a cloud tells of the resources that exist, so that they can be imported.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Cloud, Entries, Kind, OWNER_KEY, SecretData, Surroundings, mark_in};
+use crate::api::{Key, KindId, Spec, parse};
+use crate::guard::{Mark, Problem};
+
+const LINK: &str = "$link";
+
+pub struct Survey<'a> {
+    /// Stands for the namespace that is imported into.
+    pub asker: &'a Key,
+    pub surroundings: &'a dyn Surroundings,
+    /// Empty for all.
+    pub kinds: &'a [KindId],
+    /// Empty for all that the credentials can list.
+    pub projects: &'a [String],
+    /// Is told what is being read.
+    pub progress: &'a (dyn Fn(&str) + Sync),
+    pub findings: Findings,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub resources: Vec<Existing>,
+    /// What could not be read, so that `resources` lacks something.
+    pub failures: Vec<Problem>,
+    /// What is left out on purpose.
+    pub remarks: Vec<String>,
+}
+
+pub struct Existing {
+    pub kind: KindId,
+    pub id: String,
+    pub handle: String,
+    /// What its object is named after.
+    pub label: String,
+    pub is_marked: bool,
+    /// The kind and the handle of what it is part of. Whoever owns that owns this.
+    pub whole: Option<(&'static str, String)>,
+    /// `forProvider`, with a [`link`] for each other resource.
+    pub spec: Value,
+}
+
+impl Survey<'_> {
+    pub fn wants<K: Kind>(&self) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&(K::Cloud::GROUP, K::INFO.kind))
+    }
+
+    /// What `listing` finds. If it fails, that is noted, and the survey goes on.
+    pub async fn read<T: Default>(
+        &mut self,
+        what: &str,
+        listing: impl Future<Output = Result<T, Problem>>,
+    ) -> T {
+        (self.progress)(what);
+        let note = |problem: Problem| {
+            self.findings.failures.push(problem.within(format_args!("cannot read {what}")))
+        };
+        listing.await.map_err(note).unwrap_or_default()
+    }
+
+    /// Null, `""`, `[]` and `{}` are left out of `spec`, but for a blank `name`.
+    pub fn add<K: Kind>(&mut self, id: &str, label: &str, spec: Value) -> &mut Existing {
+        let is_nameless = spec.get("name").is_some_and(|name| name.as_str().is_none_or(str::is_empty));
+        let mut spec = without_blanks(spec).unwrap_or_else(|| json!({}));
+        if is_nameless {
+            spec["name"] = "".into();
+        }
+        let (kind, id, label) = ((K::Cloud::GROUP, K::INFO.kind), id.to_owned(), label.to_owned());
+        self.findings.resources.push_mut(Existing {
+            kind,
+            handle: id.clone(),
+            id,
+            label,
+            is_marked: false,
+            whole: None,
+            spec,
+        })
+    }
+
+    pub fn remark(&mut self, text: String) {
+        self.findings.remarks.push(text);
+    }
+
+    /// The connection Secret of the object that stands for a resource already.
+    pub async fn connection_of<K: Kind>(&self, handle: &str) -> Option<Arc<SecretData>> {
+        let object = self.surroundings.owner_for(self.asker, (K::Cloud::GROUP, K::INFO.kind), handle)?;
+        let named = parse::<Spec<Value>>(&object.spec).ok()?.write_connection_secret_to_ref.map(|it| it.name);
+        let name =
+            named.or_else(|| Some(kube::ResourceExt::name_any(&*object) + K::INFO.connection_suffix?))?;
+        self.surroundings.secret_for(self.asker, &Key::secret(self.asker.namespace(), &name)).await.ok()
+    }
+}
+
+impl Existing {
+    pub fn marked(&mut self, mark: Option<&Mark>) -> &mut Self {
+        self.is_marked = mark.is_some();
+        self
+    }
+
+    pub fn marked_in(&mut self, entries: &Entries) -> &mut Self {
+        self.marked(mark_in(entries).as_ref())
+    }
+
+    /// For an id that is unique only within `parent`.
+    pub fn within(&mut self, parent: &str) -> &mut Self {
+        self.handle = format!("{parent}/{}", self.id);
+        self
+    }
+
+    pub fn part_of<K: Kind>(&mut self, handle: &str) -> &mut Self {
+        self.whole = Some((K::INFO.kind, handle.to_owned()));
+        self
+    }
+}
+
+/// A value that names a resource. It becomes a reference in the field's twin if that has an object, and else `plain`.
+pub fn link_as<K: Kind>(handle: &str, plain: &str) -> Value {
+    if plain.is_empty() { Value::Null } else { json!({LINK: [K::INFO.kind, handle, plain]}) }
+}
+
+/// The same for a kind whose id is its handle.
+pub fn link<K: Kind>(id: &str) -> Value {
+    link_as::<K>(id, id)
+}
+
+/// The kind, the handle and the plain value.
+pub fn as_link(value: &Value) -> Option<[&str; 3]> {
+    let parts = value.get(LINK)?.as_array()?;
+    Some([parts.first()?.as_str()?, parts.get(1)?.as_str()?, parts.get(2)?.as_str()?])
+}
+
+/// A list that is kept even if it is empty, since that means "none".
+pub fn exactly(items: impl IntoIterator<Item = Value>) -> Value {
+    items.into_iter().chain([Value::Null]).collect()
+}
+
+/// A switch is worth a line only where it is not as usual.
+pub fn unless(usual: bool, value: &Value) -> Option<bool> {
+    value.as_bool().filter(|value| *value != usual)
+}
+
+/// A description that leaves room for the mark. A longer one is left as it is.
+pub fn short(description: &str) -> Option<&str> {
+    Some(description).filter(|text| text.chars().count() <= 200)
+}
+
+/// Tags or metadata, less the mark and whatever the cloud keeps there for itself.
+pub fn users_own(entries: &Entries, is_the_clouds: impl Fn(&str) -> bool) -> Entries {
+    let mut entries = entries.clone();
+    entries.retain(|key, _| key != OWNER_KEY && !is_the_clouds(key));
+    entries
+}
+
+/// The members of `from` with these names.
+pub fn members(from: &Value, names: &[&str]) -> Value {
+    names.iter().map(|name| (*name, from[name].clone())).collect()
+}
+
+/// Empty for anything but text.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Empty for anything but a list.
+pub fn items(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
+fn without_blanks(value: Value) -> Option<Value> {
+    match value {
+        Value::Null => None,
+        Value::String(text) if text.is_empty() => None,
+        Value::Array(items) if items.is_empty() => None,
+        Value::Array(items) => Some(items.into_iter().filter_map(without_blanks).collect()),
+        Value::Object(members) => {
+            let kept = members.into_iter().filter_map(|(name, member)| Some((name, without_blanks(member)?)));
+            Some(serde_json::Map::from_iter(kept)).filter(|kept| !kept.is_empty()).map(Value::Object)
+        }
+        other => Some(other),
+    }
+}

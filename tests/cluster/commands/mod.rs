@@ -1,0 +1,6 @@
+//! The commands that need a cluster. `kinds::` also plans and imports every kind.
+
+mod moving;
+mod plan;
+mod second_cluster;
+mod triage;

@@ -1,0 +1,178 @@
+//! `settle plan` on the simulated Nova. It writes nothing, and what it says is what the operator then does.
+
+use serde_json::{Value, json};
+
+use crate::stage::*;
+
+fn instance(stage: &Stage, for_provider: Value) -> Value {
+    stage.manifest(json!({"spec": {"forProvider": for_provider}}))
+}
+
+/// "Resize Disruptive flavor".
+fn steps(entry: &Value) -> Vec<String> {
+    let describe = |step: &Value| {
+        format!("{} {} {}", text(&step["verb"]), text(&step["impact"]), text(&step["fields"][0]["field"]))
+    };
+    list(entry["steps"].clone()).iter().map(describe).collect()
+}
+
+#[tokio::test]
+async fn it_needs_no_operator_and_the_operator_then_takes_its_steps() {
+    let mut stage = Stage::simulated(Default::default()).await;
+    stage.operator.kill();
+    let created = stage.cluster.plan(&[instance(&stage, json!({}))], 2).await;
+    assert_eq!(
+        (&created[0]["action"], steps(&created[0])),
+        (&json!("Create"), vec!["Create InPlace name".to_owned()])
+    );
+    assert!(stage.writes().is_empty() && stage.cluster.list("Instance").await.is_empty());
+    stage.operator.start();
+    let id = stage.launch(json!({})).await;
+    stage.operator.kill();
+    stage.cluster.plan(&[instance(&stage, json!({}))], 0).await;
+
+    let (stored, writes) = (stage.instance().await, stage.writes());
+    let edited = instance(
+        &stage,
+        json!({"flavorName": "medium", "metadata": {"team": "shop"}, "userData": "#cloud-config\nsecret: hunter2"}),
+    );
+    let plan = stage.cluster.plan(std::slice::from_ref(&edited), 2).await.remove(0);
+    assert_eq!(
+        steps(&plan),
+        ["SetMetadata InPlace metadata.team", "Resize Disruptive flavor", "Rebuild Destructive userData"]
+    );
+    assert_eq!(plan["steps"][1]["fields"], json!([{"field": "flavor", "from": "small", "to": "medium"}]));
+    let token = text(&plan["steps"][2]["approvalToken"]);
+    let shown = stage.cluster.settle("plan -f -", &edited.to_string()).await.exits(0);
+    assert_mentions(
+        &shown.stdout,
+        &["Resize: disruptive", "flavor: small → medium", "loses", &token, "1 to update"],
+    );
+    assert!(!format!("{shown:?}{plan}").contains("hunter2") && !shown.stdout.contains('\u{1b}'), "{shown:?}");
+    assert_eq!((stage.instance().await, stage.writes()), (stored, writes));
+
+    let approved = merged(edited, json!({"metadata": {"annotations": {"settle.dev/approve": token}}}));
+    assert_eq!(
+        stage.cluster.plan(std::slice::from_ref(&approved), 2).await[0]["steps"][2]["heldBy"],
+        json!([])
+    );
+    stage.cluster.apply(&approved).await;
+    stage.operator.start();
+    let done = stage.until_ready().await;
+    assert_eq!(
+        Vec::from_iter(history(&done).iter().map(|it| text(&it["verb"]))),
+        ["Create", "SetMetadata", "Resize", "Rebuild"]
+    );
+    assert_eq!(stage.cloud.actions(&id).await, ["create", "resize", "confirmResize", "rebuild"]);
+    stage.cluster.plan(&[approved], 0).await;
+    stage.clear().await;
+}
+
+#[tokio::test]
+async fn it_names_the_budget_that_then_holds_a_step() {
+    let stage = Stage::simulated(Default::default()).await;
+    let fleet = stage.launch_fleet(5).await;
+    let change = json!({"flavorName": "medium", "resize": {"confirm": "External"}});
+    let edit = |it: &Value| {
+        stage.manifest(json!({"metadata": {"name": it["metadata"]["name"]}, "spec": {"forProvider": change}}))
+    };
+    let manifests =
+        Vec::from_iter([budget(json!({"maxConcurrent": "40%"}))].into_iter().chain(fleet.iter().map(edit)));
+    let plan = stage.cluster.plan(&manifests, 2).await;
+    let holds = Vec::from_iter(plan.iter().map(|it| it["steps"][0]["heldBy"][0]["message"].as_str()));
+    assert_eq!(holds.iter().flatten().count(), 3, "{plan:#?}");
+    assert!(plan.iter().all(|it| it["steps"][0]["budgets"] == json!(["budget"])));
+
+    stage.cluster.apply(&json!({"items": manifests})).await;
+    let all = stage.until_reasons(&[("AwaitingConfirmation", 2), ("DisruptionLimit", 3)]).await;
+    let held = all.iter().find(|it| condition(it, "Ready")["reason"] == "DisruptionLimit").unwrap();
+    assert_mentions(&text(&condition(held, "Ready")["message"]), &[holds[4].unwrap()]);
+    let why =
+        stage.cluster.settle(&format!("why instance/{}", text(&held["metadata"]["name"])), "").await.exits(0);
+    assert_mentions(&why.stdout, &["└─ DisruptionBudget"]);
+    stage.clear().await;
+}
+
+#[tokio::test]
+async fn a_new_stack_is_planned_with_its_credentials_and_a_broken_reference_is_an_error() {
+    let mut stage = Stage::simulated(Default::default()).await;
+    stage.operator.kill();
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "new"}, "stringData": {"file": stage.clouds_yaml()}});
+    let config = object(
+        "ProviderConfig",
+        "new",
+        json!({"credentials": {"secretRef": {"name": "new", "key": "file"}}, "cloud": "lab"}),
+    );
+    let with_config = |it| merged(it, json!({"spec": {"providerConfigRef": {"name": "new"}}}));
+    let network = with_config(object("Network", "net", json!({"forProvider": {}})));
+    let port = with_config(object("Port", "port", json!({"forProvider": {"networkIdRef": {"name": "net"}}})));
+    let server = with_config(instance(&stage, json!({"network": [{"name": "net"}]})));
+    let plan =
+        stage.cluster.plan(&[server.clone(), port.clone(), network, config.clone(), secret.clone()], 2).await;
+    assert!(plan.len() == 3 && plan.iter().all(|it| it["action"] == "Create"), "{plan:#?}");
+    assert_eq!(plan[1]["after"], json!([format!("Network {}/net", stage.name)]));
+
+    let plan = stage.cluster.plan(&[server, port, config, secret], 1).await;
+    assert_eq!(
+        [&plan[0]["problem"]["reason"], &plan[1]["problem"]["reason"]],
+        ["NameNotFound", "ReferenceNotReady"]
+    );
+    assert!(stage.writes().is_empty() && stage.cluster.get("Secret", "new").await.is_none());
+}
+
+#[tokio::test]
+async fn users_text_stays_text_and_a_fault_is_located() {
+    let stage = Stage::simulated(Default::default()).await;
+    stage.launch(json!({})).await;
+    let hostile = instance(&stage, json!({"description": "`<img src=x>` @all\n# \u{1b}[2J"})).to_string();
+    let markdown = stage.cluster.settle("plan -f - -o markdown", &hostile).await.exits(0).stdout;
+    assert_mentions(&markdown, &[r"- `description`: `(none)` → `` `<img src=x>` @all\n# \u{1b}[2J ``"]);
+
+    let other = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "other"}});
+    for (faulty, mention) in [
+        (
+            instance(&stage, json!({"flavourName": "small"})),
+            "spec.forProvider.flavourName: is not a known field",
+        ),
+        (instance(&stage, json!({"flavorId": SMALL})), "flavorId and flavorName are both set"),
+        (instance(&stage, json!({"tags": "one"})), "spec.forProvider.tags"),
+        (stage.manifest(json!({"kind": "Server"})), "kind: openstack.settle.dev has no Server"),
+        (stage.manifest(json!({"metadata": {"name": "../secrets"}})), "metadata.name"),
+    ] {
+        let ran = stage
+            .cluster
+            .settle("plan -f - --detailed-exitcode", &as_a_file(&[other.clone(), faulty]))
+            .await
+            .exits(1);
+        assert_mentions(&ran.stderr, &["standard input, document 2", mention]);
+    }
+    stage.clear().await;
+}
+
+#[tokio::test]
+async fn one_who_may_only_read_one_namespace_can_plan() {
+    let stage = Stage::simulated(Default::default()).await;
+    let (cluster, name) = (&stage.cluster, &stage.name);
+    stage.launch(json!({})).await;
+    let account = format!("--serviceaccount={name}:planner");
+    for command in [
+        "create serviceaccount planner".to_owned(),
+        "create role secrets --verb=get --resource=secrets".to_owned(),
+        format!("create rolebinding secrets --role=secrets {account}"),
+        format!("create rolebinding view --clusterrole=view {account}"),
+        format!("create clusterrole {name} --verb=get --resource=namespaces --resource-name=kube-system"),
+        format!("create clusterrolebinding {name} --clusterrole={name} {account}"),
+    ] {
+        cluster.kubectl(&Vec::from_iter(command.split(' '))).await;
+    }
+    let plan =
+        format!("plan -f - --detailed-exitcode --kubeconfig {}", kubeconfig_of(name, "planner", None).await);
+    let edited = instance(&stage, json!({"flavorName": "medium"})).to_string();
+    // A binding takes effect a moment later.
+    let ran =
+        eventually("a plan", async || Some(cluster.settle(&plan, &edited).await).filter(|ran| ran.code == 2))
+            .await;
+    assert_mentions(&ran.stdout, &["Resize: disruptive"]);
+    assert_mentions(&ran.stderr, &["own checks of the manifests were left out"]);
+    stage.clear().await;
+}
