@@ -64,6 +64,20 @@ fn files_and_standard_input_are_joined_in_order() {
 }
 
 #[test]
+fn the_manifests_of_several_operators_convert_in_one_run() {
+    let both = [
+        include_str!("fixtures/convert/ionos-git.converted.yaml"),
+        include_str!("fixtures/convert/aiven.converted.yaml"),
+    ];
+    let mentions = ["convert/aiven.yaml, document 6 (Kafka kafka)", "LEFT OUT", "CREATES A NEW DATACENTER"];
+    settle("convert -f convert/ionos-git.yaml -f convert/aiven.yaml", "").assert(
+        0,
+        &both.join("---\n"),
+        &mentions,
+    );
+}
+
+#[test]
 fn a_file_saved_by_powershell_gives_the_same_result() {
     let text = format!("\u{feff}{}", FROM_GIT.replace('\n', "\r\n"));
     let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -39,6 +39,7 @@ mod argocd;
 mod bad_input;
 mod budgets;
 mod commands;
+mod convert;
 mod credentials;
 mod deletion;
 mod estate;

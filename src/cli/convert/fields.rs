@@ -16,6 +16,11 @@ pub fn is_blank(value: &Value) -> bool {
     }
 }
 
+/// Under a misspelt key, a false may have been meant to turn something off.
+fn has_false(value: &Value) -> bool {
+    *value == false || value.as_object().is_some_and(|fields| fields.values().any(has_false))
+}
+
 /// One level of an object. A value of the wrong type is noted as an error, and then reads as absent.
 pub struct Fields<'a> {
     path: String,
@@ -40,7 +45,7 @@ impl<'a> Fields<'a> {
 
     /// The converted fields. Any that nobody took is an error, since its effect is unknown.
     pub fn finish(self) -> Value {
-        for (key, _) in self.input.iter().filter(|(_, value)| !is_blank(value)) {
+        for (key, _) in self.input.iter().filter(|(_, value)| !is_blank(value) || has_false(value)) {
             self.error(key, "is not a known field; check its spelling and indentation, or remove it");
         }
         Value::Object(self.output)
@@ -65,6 +70,26 @@ impl<'a> Fields<'a> {
     /// Whether the input still has a value for `key` that is not blank.
     pub fn has(&self, key: &str) -> bool {
         self.input.get(key).is_some_and(|value| !is_blank(value))
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.input.values().all(is_blank)
+    }
+
+    /// The input's value for `key`, or null.
+    pub fn peek(&self, key: &str) -> &Value {
+        self.input.get(key).unwrap_or(&Value::Null)
+    }
+
+    /// Adds to the input, as if the object had had it.
+    pub fn supply(&mut self, key: &str, value: impl Into<Value>) {
+        self.input.insert(key.to_owned(), value.into());
+    }
+
+    /// The field of `forProvider` that `key` is, or is a part of.
+    pub fn outermost<'k>(&'k self, key: &'k str) -> &'k str {
+        let below = self.path.strip_prefix("spec.forProvider.");
+        below.and_then(|path| path.split(['.', '[']).next()).unwrap_or(key)
     }
 
     /// Takes a value of any type, unless it is null or "".
@@ -103,9 +128,14 @@ impl<'a> Fields<'a> {
         self.expect(key, choice, &format!("one of {}, not {text:?}", choices.join(", ")))
     }
 
+    /// For a field where false means something else than absent.
+    pub fn switch(&mut self, key: &str) -> Option<bool> {
+        let flag = self.take(key)?.as_bool();
+        self.expect(key, flag, "true or false, without quotes")
+    }
+
     pub fn flag(&mut self, key: &str) -> bool {
-        let flag = self.take(key).map(|value| value.as_bool());
-        flag.and_then(|flag| self.expect(key, flag, "true or false, without quotes")).unwrap_or(false)
+        self.switch(key).unwrap_or(false)
     }
 
     pub fn integer(&mut self, key: &str) -> Option<i32> {
@@ -165,6 +195,15 @@ impl<'a> Fields<'a> {
     /// Writes `[]`, which to settle means "none" and not "unmanaged".
     pub fn put_none(&mut self, key: &str) {
         self.output.insert(key.to_owned(), Value::Array(Vec::new()));
+    }
+
+    pub fn put_switch(&mut self, key: &str, switch: Option<bool>) {
+        self.output.extend(switch.map(|switch| (key.to_owned(), switch.into())));
+    }
+
+    /// What has been written for `key`, or null.
+    pub fn written(&self, key: &str) -> &Value {
+        self.output.get(key).unwrap_or(&Value::Null)
     }
 
     /// Carries fields over unchanged, each read with `read`.

@@ -1,9 +1,19 @@
 //! `settle convert`: turns other operators' manifests into ours, and says what did not carry over.
 
+mod aiven;
 mod crossplane;
 mod fields;
-mod instance;
+mod identity;
+mod input;
+mod ionos;
+mod metadata;
 mod notes;
+mod openstack;
+mod parts;
+mod peers;
+mod rules;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::collections::HashMap;
@@ -14,19 +24,22 @@ use std::process::ExitCode;
 use serde_json::Value;
 
 use super::manifests::{self, Manifest};
+use input::{Input, Source};
 use notes::{Level, Notes};
+use peers::Outcome;
 
 const EXAMPLES: &str = "\
 Examples:
-  # Convert a manifest from Git
-  settle convert -f instancev2.yaml > instance.yaml
+  # Convert manifests from Git, as a set, so that their references and their config fit each other
+  settle convert -f providerconfig.yaml -f network.yaml -f instancev2.yaml > settle.yaml
 
-  # Convert live objects, with their ids, so that settle adopts the servers
-  kubectl get instancev2s -o yaml --show-managed-fields | settle convert -f - > instances.yaml
+  # Convert live objects, with their ids, so that settle adopts the resources
+  kubectl get managed,providerconfigs.openstack.crossplane.io -o yaml --show-managed-fields |
+    settle convert -f - > settle.yaml
 
 Manifests go to standard output and notes to standard error. After an error, no manifest is printed.";
 
-/// Convert Crossplane's OpenStack InstanceV2 manifests into Instances
+/// Convert manifests of Crossplane's OpenStack and IONOS providers, and of the Aiven operator
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -34,16 +47,6 @@ pub struct Args {
     #[arg(short = 'f', long = "filename", value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 }
-
-/// One foreign kind.
-struct Converter {
-    kind: &'static str,
-    api_versions: &'static [&'static str],
-    /// The result counts only if no error was noted.
-    convert: fn(&Manifest, &Notes) -> Value,
-}
-
-const CONVERTERS: [Converter; 1] = [instance::CONVERTER];
 
 pub fn run(args: Args) -> ExitCode {
     match convert_files(&args.files) {
@@ -64,20 +67,10 @@ pub fn convert_all(
     manifests: &[Manifest],
     notes_to: &mut dyn Write,
 ) -> Result<String, Box<dyn std::error::Error>> {
-    let (mut documents, mut origins, mut failures) = (Vec::new(), HashMap::new(), 0);
-    for manifest in manifests {
-        let notes = Notes::default();
-        if let Some(object) = convert(manifest, &notes) {
-            let identity = ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
-                .map(|pointer| object.pointer(pointer).cloned());
-            if let Some(first) = origins.insert(identity, &manifest.origin) {
-                notes.add(
-                    Level::Error,
-                    "metadata.name",
-                    format!("is also used in {first}; keep or rename one"),
-                );
-            }
-            documents.push(to_yaml(&object)?);
+    let (mut documents, mut failures) = (Vec::new(), 0);
+    for (manifest, (objects, notes)) in manifests.iter().zip(convert_set(manifests)) {
+        for object in &objects {
+            documents.push(to_yaml(object)?);
         }
         failures += usize::from(notes.has_errors());
         notes_to.write_all(notes.render(manifest).as_bytes())?;
@@ -90,26 +83,56 @@ pub fn convert_all(
         .into());
     }
     if documents.is_empty() {
-        let kinds = CONVERTERS.map(|converter| converter.kind).join(", ");
+        let kinds = peers::kinds().join(", ");
         return Err(format!("the input has nothing to convert; the kinds that convert are: {kinds}").into());
     }
     Ok(documents.join("---\n"))
 }
 
-/// `None` if no converter takes the object.
-fn convert(manifest: &Manifest, notes: &Notes) -> Option<Value> {
-    let (api_version, kind) = (manifest.text("/apiVersion"), manifest.text("/kind"));
-    let of_kind = || CONVERTERS.iter().filter(|converter| converter.kind.eq_ignore_ascii_case(kind));
-    if let Some(converter) = of_kind().find(|converter| converter.api_versions.contains(&api_version)) {
-        return Some((converter.convert)(manifest, notes));
+/// For each manifest, the objects that it became, which count only if no error was noted.
+fn convert_set(manifests: &[Manifest]) -> Vec<(Vec<Value>, Notes)> {
+    let input = Input::new(manifests);
+    let convert = |(position, manifest): (usize, &Manifest)| {
+        let notes = Notes::default();
+        let outcome = match input.at(position) {
+            Some(entry) => (entry.converter.convert)(&Source::new(entry, &input, &notes)),
+            None => peers::leave_out(manifest, &notes),
+        };
+        (outcome, notes)
+    };
+    let (mut outcomes, notes): (Vec<Outcome>, Vec<Notes>) = manifests.iter().enumerate().map(convert).unzip();
+    parts::join(&mut outcomes, &notes);
+
+    let mut names = Names::new();
+    let check = |(manifest, (Outcome { mut objects, .. }, notes)): (&Manifest, (Outcome, Notes))| {
+        objects.retain(|object| is_first_of_its_name(object, manifest, &mut names, &notes));
+        objects.iter().for_each(|object| validate::check(object, manifest, &notes));
+        (objects, notes)
+    };
+    manifests.iter().zip(outcomes.into_iter().zip(notes)).map(check).collect()
+}
+
+/// By kind and name: where an object came from, and its spec if others may repeat it.
+type Names = HashMap<[Option<Value>; 4], (String, Option<Value>)>;
+
+fn is_first_of_its_name(object: &Value, manifest: &Manifest, names: &mut Names, notes: &Notes) -> bool {
+    let name = ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
+        .map(|pointer| object.pointer(pointer).cloned());
+    let Some((origin, spec)) = names.get(&name) else {
+        // Every Aiven object that has the same token brings the same config along.
+        let shared = (object["kind"] == "ProviderConfig").then(|| object["spec"].clone());
+        names.insert(name, (manifest.origin.clone(), shared));
+        return true;
+    };
+    if spec.as_ref() != Some(&object["spec"]) {
+        let taken = format!("{} {}", object["kind"].as_str().unwrap_or_default(), object["metadata"]["name"]);
+        notes.add(
+            Level::Error,
+            "metadata.name",
+            format!("{taken} is also used in {origin}; keep or rename one"),
+        );
     }
-    let known: Vec<_> = of_kind().flat_map(|converter| converter.api_versions).copied().collect();
-    if known.is_empty() {
-        notes.add(Level::Note, "kind", "has no converter, so the object is left out");
-    } else {
-        notes.add(Level::Error, "apiVersion", format!("must be {}", known.join(" or ")));
-    }
-    None
+    false
 }
 
 pub fn to_yaml(object: &Value) -> Result<String, serde_saphyr::SerializeError> {

@@ -1,44 +1,87 @@
-//! Holds a converted `forProvider` against the type that the operator will read it into.
+//! Holds a converted object against its CRD, which also shows what a converter has left out.
 
-use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
 
 use super::notes::{Level, Notes};
+use crate::catalog;
+use crate::cli::manifests::Manifest;
 
-/// Checks types and sizes. Patterns and CEL rules are for each converter to keep.
-pub fn check<Spec: DeserializeOwned + JsonSchema>(for_provider: &Value, notes: &Notes) {
+/// They are built from types, so they cannot fail here and pass their own test.
+static CRDS: LazyLock<Vec<Value>> =
+    LazyLock::new(|| catalog::crds().unwrap_or_default().iter().map(|crd| json!(crd.spec)).collect());
+
+/// Checks required fields, choices, ranges and sizes. Patterns and CEL rules are left to the API server.
+pub fn check(object: &Value, manifest: &Manifest, notes: &Notes) {
+    let group = object["apiVersion"].as_str().and_then(|it| it.split('/').next()).unwrap_or_default();
+    let Some(crd) = CRDS.iter().find(|crd| crd["group"] == group && crd["names"]["kind"] == object["kind"])
+    else {
+        return;
+    };
     // After an earlier error the result has holes, which would only be reported a second time.
-    if !notes.has_errors()
-        && let Err(error) = serde_path_to_error::deserialize::<_, Spec>(for_provider)
-    {
-        notes.add(Level::Error, &format!("spec.forProvider.{}", error.path()), error.inner().to_string());
+    let mut check = Check { is_whole: !notes.has_errors(), faults: Vec::new() };
+    check.value(
+        &object["spec"],
+        &crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"],
+        "spec",
+    );
+    for (path, fault) in check.faults {
+        // The Aiven operator has its fields right in the spec.
+        let is_flat = manifest.text("/apiVersion").starts_with("aiven.io/");
+        notes.add(Level::Error, &if is_flat { path.replacen(".forProvider", "", 1) } else { path }, fault);
     }
-    let generator =
-        SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true).into_generator();
-    let schema = generator.into_root_schema_for::<Spec>();
-    check_sizes(for_provider, schema.as_value(), "spec.forProvider", notes);
 }
 
-fn check_sizes(value: &Value, schema: &Value, path: &str, notes: &Notes) {
-    let (size, keyword, unit) = match value {
-        Value::String(text) => (text.chars().count(), "maxLength", "characters"),
-        Value::Array(items) => {
-            for (index, item) in items.iter().enumerate() {
-                check_sizes(item, &schema["items"], &format!("{path}[{index}]"), notes);
+struct Check {
+    is_whole: bool,
+    faults: Vec<(String, String)>,
+}
+
+impl Check {
+    fn value(&mut self, value: &Value, schema: &Value, path: &str) {
+        let (size, keyword, unit) = match value {
+            Value::Number(number) => return self.range(number.as_f64().unwrap_or_default(), schema, path),
+            Value::String(text) => (text.chars().count(), "maxLength", "characters"),
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.value(item, &schema["items"], &format!("{path}[{index}]"));
+                }
+                (items.len(), "maxItems", "entries")
             }
-            (items.len(), "maxItems", "entries")
-        }
-        Value::Object(fields) => {
-            for (key, field) in fields {
-                check_sizes(field, &schema["properties"][key], &format!("{path}.{key}"), notes);
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    let schema = schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
+                    self.value(field, schema, &format!("{path}.{key}"));
+                }
+                for key in texts(&schema["required"]) {
+                    if self.is_whole && !fields.contains_key(key) {
+                        self.faults.push((format!("{path}.{key}"), "is missing; set it".to_owned()));
+                    }
+                }
+                (fields.len(), "maxProperties", "keys")
             }
-            (fields.len(), "maxProperties", "keys")
+            _ => return,
+        };
+        if let Some(limit) = schema[keyword].as_u64().filter(|limit| size as u64 > *limit) {
+            self.faults.push((path.to_owned(), format!("has {size} {unit}; shorten it to at most {limit}")));
         }
-        _ => return,
-    };
-    if let Some(limit) = schema[keyword].as_u64().filter(|limit| size as u64 > *limit) {
-        notes.add(Level::Error, path, format!("has {size} {unit}; shorten it to at most {limit}"));
+        let choices = texts(&schema["enum"]);
+        if value.as_str().is_some_and(|text| !choices.is_empty() && !choices.contains(&text)) {
+            self.faults
+                .push((path.to_owned(), format!("must be one of {}, not {value}", choices.join(", "))));
+        }
     }
+
+    fn range(&mut self, number: f64, schema: &Value, path: &str) {
+        let below = schema["minimum"].as_f64().filter(|least| number < *least).map(|it| ("least", it));
+        let above = schema["maximum"].as_f64().filter(|most| number > *most).map(|it| ("most", it));
+        if let Some((side, limit)) = below.or(above) {
+            self.faults.push((path.to_owned(), format!("is {number}, and must be at {side} {limit}")));
+        }
+    }
+}
+
+fn texts(list: &Value) -> Vec<&str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
 }

@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
-pub use instance::{Instance, InstanceSpec};
+pub use instance::Instance;
 pub use key_pair::KeyPair;
 pub use neutron::kinds::*;
 pub use server_group::ServerGroup;

@@ -27,9 +27,13 @@ impl<'a> Evidence<'a> {
         &self.last_applied["spec"]["forProvider"][key]
     }
 
-    /// A field of `status.atProvider`.
+    /// A field of `status.atProvider`, or null.
+    pub fn at_provider(&self, key: &str) -> &Value {
+        &self.object["status"]["atProvider"][key]
+    }
+
     pub fn observed(&self, key: &str) -> Option<&str> {
-        self.object["status"]["atProvider"][key].as_str().filter(|text| !text.is_empty())
+        self.at_provider(key).as_str().filter(|text| !text.is_empty())
     }
 
     /// Whether there are records of who wrote what, and they give `key` to no user.
@@ -37,9 +41,9 @@ impl<'a> Evidence<'a> {
         (self.last_applied.is_object() || self.users_fields().next().is_some()) && !self.written_by_user(key)
     }
 
-    fn written_by_user(&self, key: &str) -> bool {
+    pub fn written_by_user(&self, key: &str) -> bool {
         let spec = &self.object["spec"];
-        let is_referenced = ["Ref", "Selector"]
+        let is_referenced = ["Ref", "Refs", "Selector"]
             .iter()
             .any(|suffix| !is_blank(&spec["forProvider"][format!("{key}{suffix}")]));
         is_referenced
@@ -57,7 +61,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Of an id and a name for the same thing, given as (key, value), writes the one that the user meant.
-    pub fn put_one_of(&self, fields: &mut Fields, noun: &str, pair: [(&str, Option<String>); 2]) {
+    pub fn put_one_of(&self, fields: &mut Fields, pair: [(&str, Option<String>); 2]) {
         let kept = match pair {
             [(id_key, Some(id)), (name_key, Some(name))] => {
                 self.choose(fields, (id_key, id), (name_key, name))
@@ -65,16 +69,9 @@ impl<'a> Evidence<'a> {
             [(key, Some(value)), _] | [_, (key, Some(value))] => Some((key, value)),
             _ => None,
         };
-        let Some((key, value)) = kept else { return };
-        if let Some(observed) = self.observed(key).filter(|observed| *observed != value) {
-            fields.warn(
-                key,
-                format!(
-                    "is {value:?}, but the {noun} was last seen with {observed:?}; settle will act on that"
-                ),
-            );
+        if let Some((key, value)) = kept {
+            fields.put(key, value);
         }
-        fields.put(key, value);
     }
 
     fn choose<'k>(

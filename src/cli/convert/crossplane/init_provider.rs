@@ -43,13 +43,20 @@ pub fn merge(object: &mut Value, notes: &Notes) -> Vec<String> {
 
 /// The entries of `added` that survived conversion, under their new names.
 pub fn ignore_drift(added: &[String], for_provider: &Value, renamed: &[(&str, &str)]) -> Vec<String> {
-    let rename = |field: &String| {
-        renamed.iter().find(|(old, _)| old == field).map_or(field.clone(), |(_, new)| (*new).to_owned())
-    };
-    let survived = |field: &String| {
-        for_provider.get(field.split_once('.').map_or(field.as_str(), |(root, _)| root)).is_some()
-    };
-    added.iter().map(rename).filter(survived).collect()
+    let mut entries = Vec::new();
+    for field in added {
+        let (root, member) =
+            field.split_once('.').map_or((field.as_str(), None), |(root, it)| (root, Some(it)));
+        // A reference and its plain id are one field to ignoreDrift.
+        let root = ["Ref", "Refs", "Selector"].iter().find_map(|it| root.strip_suffix(it)).unwrap_or(root);
+        let root = renamed.iter().find(|(old, _)| *old == root).map_or(root, |(_, new)| *new);
+        let entry = member.map_or(root.to_owned(), |member| format!("{root}.{member}"));
+        let survived = ["", "Ref", "Refs"].iter().any(|it| for_provider.get(format!("{root}{it}")).is_some());
+        if survived && !entries.contains(&entry) {
+            entries.push(entry);
+        }
+    }
+    entries
 }
 
 /// Fills the gaps of `target`, matching lists of objects by position. Returns whether everything fitted.

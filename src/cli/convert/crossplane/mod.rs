@@ -1,91 +1,68 @@
 //! What all of Crossplane's managed resources share: everything around `spec.forProvider`.
 
+pub mod config;
 mod evidence;
-mod init_provider;
-mod metadata;
+pub mod init_provider;
+pub mod references;
 
 use serde_json::Value;
 
-use super::fields::{Fields, is_blank};
-use super::notes::{Level, Notes};
-use crate::cli::manifests::Manifest;
+use super::fields::Fields;
+use super::input::Source;
+use super::notes::Level;
+use super::peers::Outcome;
+use super::{identity, metadata, rules};
 pub use evidence::Evidence;
 
 const POLICIES: [&str; 4] = ["Observe", "Create", "Update", "Delete"];
 
-/// The kind of ours that a managed resource becomes.
-pub struct Target {
-    pub api_version: &'static str,
-    pub kind: &'static str,
-    /// What the cloud calls the resource.
-    pub noun: &'static str,
-    /// Fields of `forProvider` that end up under another name.
-    pub renamed: &'static [(&'static str, &'static str)],
-    pub for_provider: fn(&mut Fields, &Evidence),
-}
+pub const NEW_SECRET: &str = "settle's Secret has other keys, and settle never overwrites one that it did not \
+                              make; copy what you need from the old one, which must go first";
 
-pub fn convert(manifest: &Manifest, target: &Target, notes: &Notes) -> Value {
-    let mut object = manifest.object.clone();
-    let initial_fields = init_provider::merge(&mut object, notes);
-    let mut root = Fields::new(String::new(), object, notes);
-    for key in ["apiVersion", "kind", "status"] {
-        root.take(key);
-    }
+pub fn convert(source: &Source) -> Outcome {
+    let (converter, mut object) = (source.entry.converter, source.object().clone());
+    let initial_fields = init_provider::merge(&mut object, source.notes);
+    let mut root = source.open(object);
     let mut spec = root.object("spec");
-    provider_config_ref(&mut spec, manifest.text("/apiVersion").contains(".m.crossplane.io/"));
+    config::reference(&mut spec, source);
     let deletion_policy = spec.choice("deletionPolicy", &["Delete", "Orphan"]);
     spec.put("deletionPolicy", deletion_policy);
-    let paused = manifest.object.pointer("/spec/managementPolicies") == Some(&Value::Array(Vec::new()));
+    let paused = *spec.peek("managementPolicies") == Value::Array(Vec::new());
     management_policies(&mut spec, paused);
-    connection_secret(&mut spec, manifest.text("/metadata/namespace"));
+    connection_secret(&mut spec, source.text("/metadata/namespace"));
 
-    let mut for_provider = spec.object("forProvider");
-    (target.for_provider)(&mut for_provider, &Evidence::new(&manifest.object));
-    let for_provider = for_provider.finish();
-    spec.put("ignoreDrift", init_provider::ignore_drift(&initial_fields, &for_provider, target.renamed));
-    spec.put("forProvider", for_provider);
+    let for_provider = rules::convert(spec.object("forProvider"), source, converter.rules);
+    warn_of_differences(&for_provider, source);
+    spec.put("ignoreDrift", init_provider::ignore_drift(&initial_fields, &for_provider, converter.renamed));
+    let mut spec = spec.finish();
+    // The CRD wants it even when it is empty.
+    spec["forProvider"] = for_provider;
 
-    let metadata = metadata::convert(root.object("metadata"), manifest, target.noun, paused);
-    root.put("apiVersion", target.api_version);
-    root.put("kind", target.kind);
-    root.put("metadata", metadata);
-    root.put("spec", spec.finish());
-    root.finish()
+    identity::remark(source);
+    let metadata = metadata::convert(root.object("metadata"), source, paused);
+    root.finish();
+    source.build(converter.becomes, metadata, spec).into()
 }
 
-/// Drops the references that fill in `key`. That is sound only once Crossplane has resolved them.
-pub fn drop_references(fields: &mut Fields, key: &str) {
-    for suffix in ["Ref", "Refs", "Selector"] {
-        let reference = format!("{key}{suffix}");
-        // An empty selector is not blank: it matches anything.
-        if !fields.take(&reference).is_some_and(|value| suffix == "Selector" || !is_blank(&value)) {
-            continue;
-        }
-        if fields.has(key) {
-            fields.note(&reference, format!("dropped; {key} keeps the value that it resolved to"));
-        } else {
-            fields.error(
-                &reference,
-                format!("has no equivalent; set {key} instead, or convert the live object"),
+/// An edit that the provider has not carried out yet would be settle's first act.
+fn warn_of_differences(for_provider: &Value, source: &Source) {
+    // Terraform reports only a hash of the user data.
+    for (key, wanted) in for_provider.as_object().into_iter().flatten().filter(|(key, _)| *key != "userData")
+    {
+        let seen = source.evidence.at_provider(key);
+        let differs = match (wanted, seen) {
+            (Value::String(wanted), Value::String(seen)) => !seen.is_empty() && wanted.trim() != seen.trim(),
+            (Value::Number(_), Value::Number(_)) | (Value::Bool(_), Value::Bool(_)) => wanted != seen,
+            _ => false,
+        };
+        if differs {
+            let warning = format!(
+                "is {wanted}, but the {} was last seen with {seen}; settle may act on that",
+                source.noun()
             );
+            source.notes.add(Level::Warning, &format!("spec.forProvider.{key}"), warning);
         }
     }
-}
-
-fn provider_config_ref(spec: &mut Fields, namespaced: bool) {
-    let mut reference = spec.object("providerConfigRef");
-    let default_kind = if namespaced { "ClusterProviderConfig" } else { "ProviderConfig" };
-    let kind = reference.choice("kind", &["ProviderConfig", "ClusterProviderConfig"]).unwrap_or(default_kind);
-    let name = reference.text("name").unwrap_or_else(|| "default".to_owned());
-    reference.discard("policy", Level::Note, "dropped; the config is always required, and read anew");
-    let place = if kind == "ProviderConfig" { "the namespace that you apply this to" } else { "the cluster" };
-    spec.note(
-        "providerConfigRef",
-        format!("a {kind} of settle's own, named {name:?}, must exist in {place}"),
-    );
-    reference.put("kind", kind);
-    reference.put("name", name);
-    spec.put("providerConfigRef", reference.finish());
 }
 
 fn management_policies(spec: &mut Fields, paused: bool) {
@@ -123,8 +100,7 @@ fn connection_secret(spec: &mut Fields, own_namespace: &str) {
         );
     }
     if reference.has("name") {
-        reference
-            .note("name", "settle never overwrites a Secret that it did not make; the old one must go first");
+        reference.warn("name", NEW_SECRET);
     }
     reference.copy(&["name"], Fields::text);
     spec.put(KEY, reference.finish());

@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 
-use super::*;
-use crate::cli::convert::to_yaml;
-use crate::cli::manifests;
+use crate::cli::convert::{convert_set, to_yaml};
+use crate::cli::manifests::{self, Manifest};
+use crate::clouds::openstack::Instance;
+use crate::kind::Kind;
 
 const BOOT_VOLUME: &str = "{sourceType: image, uuid: i1, destinationType: volume, volumeSize: 10";
 
@@ -16,9 +17,8 @@ fn convert_parts(metadata: &str, spec: &str, at_provider: &str) -> (Option<Value
         "{{apiVersion: compute.openstack.crossplane.io/v1alpha1, kind: InstanceV2, \
          metadata: {{name: web, {metadata}}}, spec: {{{spec}}}, status: {{atProvider: {{{at_provider}}}}}}}"
     ));
-    let notes = Notes::default();
-    let instance = convert(&manifest, &notes);
-    (Some(instance).filter(|_| !notes.has_errors()), notes.render(&manifest))
+    let (mut objects, notes) = convert_set(std::slice::from_ref(&manifest)).remove(0);
+    (objects.pop().filter(|_| !notes.has_errors()), notes.render(&manifest))
 }
 
 fn convert_spec(spec: &str) -> (Option<Value>, String) {
@@ -48,7 +48,7 @@ fn every_shared_field_is_kept_and_known_to_the_operator() {
     let given =
         read(&format!("{{apiVersion: v1, kind: A, x: {{flavorName: small, {fields}}}}}")).object["x"].take();
     assert_eq!(converted(fields), given);
-    assert_eq!(json!(serde_json::from_value::<InstanceSpec>(given.clone()).unwrap()), given);
+    assert_eq!(json!(serde_json::from_value::<<Instance as Kind>::Spec>(given.clone()).unwrap()), given);
 }
 
 #[test]
@@ -175,10 +175,12 @@ fn management_policies_keep_their_meaning() {
 
 #[test]
 fn an_observed_server_needs_no_fields_but_its_ids_must_agree() {
-    let annotated = "annotations: {crossplane.io/external-name: s1}";
-    let (instance, notes) = convert_parts(annotated, "forProvider: {}", "id: s1, flavorId: f1");
-    assert_eq!(instance.expect(&notes)["spec"]["forProvider"]["flavorId"], "f1");
-    assert_eq!(convert_parts(annotated, "forProvider: {}", "id: s2, flavorId: f1").0, None);
+    let [id, other] = [1, 2].map(|number| format!("5e2f0000-0000-4000-8000-00000000000{number}"));
+    let annotated = format!("annotations: {{crossplane.io/external-name: {id}}}");
+    let observed = |id: &str| format!("id: {id}, flavorId: f1, name: Old, powerState: shutoff");
+    let (instance, notes) = convert_parts(&annotated, "forProvider: {}", &observed(&id));
+    assert_eq!(instance.expect(&notes)["spec"]["forProvider"], json!({"name": "Old", "flavorId": "f1"}));
+    assert_eq!(convert_parts(&annotated, "forProvider: {}", &observed(&other)).0, None);
 }
 
 #[test]

@@ -1,84 +1,65 @@
-//! InstanceV2 into Instance. The provider wraps Terraform's, so Terraform's defaults are the ones to keep.
+//! InstanceV2 into Instance.
 
 mod disks;
 mod network;
 #[cfg(test)]
 mod tests;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::crossplane::{self, Evidence, Target, drop_references};
-use super::fields::Fields;
-use super::notes::{Level, Notes};
-use super::{Converter, validate};
-use crate::cli::manifests::Manifest;
-use crate::clouds::openstack::InstanceSpec;
+use super::{COMPUTE, REGION};
+use crate::cli::convert::crossplane::references;
+use crate::cli::convert::fields::Fields;
+use crate::cli::convert::input::Source;
+use crate::cli::convert::notes::Level;
+use crate::cli::convert::peers::Converter;
+use crate::cli::convert::rules::Rule::{self, *};
+use crate::cli::convert::rules::discard_unsupported;
 
 pub const CONVERTER: Converter = Converter {
-    kind: "InstanceV2",
-    api_versions: &["compute.openstack.crossplane.io/v1alpha1", "compute.openstack.m.crossplane.io/v1alpha1"],
-    convert,
+    renamed: &[("availabilityZoneHints", "availabilityZone"), ("networkMode", "network")],
+    ..Converter::new(COMPUTE, ("InstanceV2", "Instance"), "server", RULES)
 };
 
-const TARGET: Target = Target {
-    api_version: "openstack.settle.dev/v1alpha1",
-    kind: "Instance",
-    noun: "server",
-    renamed: &[("availabilityZoneHints", "availabilityZone"), ("networkMode", "network")],
-    for_provider,
-};
+const RULES: &[Rule] = &[
+    Name,
+    With(flavor),
+    With(vendor_options),
+    With(disks::convert),
+    With(network::convert),
+    // The provider fills in the groups of all ports together, and settle would give each port all of them.
+    FilledIn(&["securityGroups"]),
+    Links("securityGroups", "SecurityGroup"),
+    Link("keyPair", "KeyPair"),
+    Text(&["userData"]),
+    Flag(&["configDrive", "stopBeforeDestroy", "forceDelete"]),
+    REGION,
+    With(placement),
+    With(scheduler_hints),
+    With(metadata_and_tags),
+    With(power_state),
+    Dropped("accessIpV4", Level::Warning, NO_ACCESS_IP),
+    Dropped("accessIpV6", Level::Warning, NO_ACCESS_IP),
+    Dropped("floatingIp", Level::Warning, NO_FLOATING_IP),
+    Dropped(
+        "adminPassSecretRef",
+        Level::Error,
+        "has no equivalent; remove it, and use keyPair or userData to log in",
+    ),
+    Dropped("personality", Level::Error, "has no equivalent; remove it, and write the files from userData"),
+    Dropped("volume", Level::Error, "has no equivalent; remove it, and give each volume a VolumeAttach"),
+];
 
 const NO_FLOATING_IP: &str =
     "dropped; a server keeps the floating IP that it has, and a FloatingIP object can adopt it";
 const NO_ACCESS_IP: &str = "dropped; the server's addresses are in status.atProvider.addresses";
 
-const NO_EQUIVALENT: [(&str, Level, &str); 6] = [
-    ("accessIpV4", Level::Warning, NO_ACCESS_IP),
-    ("accessIpV6", Level::Warning, NO_ACCESS_IP),
-    ("floatingIp", Level::Warning, NO_FLOATING_IP),
-    (
-        "adminPassSecretRef",
-        Level::Error,
-        "has no equivalent; remove it, and use keyPair or userData to log in",
-    ),
-    ("personality", Level::Error, "has no equivalent; remove it, and write the files from userData"),
-    ("volume", Level::Error, "has no equivalent; remove it, and give each volume a VolumeAttach"),
-];
-
-fn convert(manifest: &Manifest, notes: &Notes) -> Value {
-    let instance = crossplane::convert(manifest, &TARGET, notes);
-    validate::check::<InstanceSpec>(&instance["spec"]["forProvider"], notes);
-    instance
-}
-
-fn for_provider(fields: &mut Fields, evidence: &Evidence) {
-    fields.copy(&["name"], Fields::text);
-    flavor(fields, evidence);
-    vendor_options(fields);
-    disks::convert(fields, evidence);
-    network::convert(fields, evidence);
-    drop_references(fields, "securityGroups");
-    // To Terraform an empty list is "not set". Copied, it would take every group away.
-    fields.copy(&["securityGroups"], Fields::texts);
-    drop_references(fields, "keyPair");
-    fields.copy(&["keyPair", "userData"], Fields::text);
-    fields.copy(&["configDrive", "stopBeforeDestroy", "forceDelete"], Fields::flag);
-    placement(fields, evidence);
-    scheduler_hints(fields);
-    metadata_and_tags(fields);
-    power_state(fields);
-    for (key, level, why) in NO_EQUIVALENT {
-        fields.discard(key, level, why);
-    }
-}
-
-fn flavor(fields: &mut Fields, evidence: &Evidence) {
-    let is_given =
-        ["flavorId", "flavorName", "flavorIdRef", "flavorIdSelector"].iter().any(|key| fields.has(key));
-    drop_references(fields, "flavorId");
+fn flavor(fields: &mut Fields, Source { evidence, .. }: &Source) {
+    let is_given = fields.has("flavorName") || references::is_given(fields, "flavorId");
+    references::discard(fields, "flavorId");
     let pair = ["flavorId", "flavorName"].map(|key| (key, fields.text(key)));
     if is_given {
-        evidence.put_one_of(fields, TARGET.noun, pair);
+        evidence.put_one_of(fields, pair);
     } else if let Some(id) = evidence.observed("flavorId") {
         fields.note("flavorId", "taken from status.atProvider, since an Instance needs a flavor");
         fields.put("flavorId", id);
@@ -87,7 +68,7 @@ fn flavor(fields: &mut Fields, evidence: &Evidence) {
     }
 }
 
-fn vendor_options(fields: &mut Fields) {
+fn vendor_options(fields: &mut Fields, _: &Source) {
     let mut options = fields.block("vendorOptions");
     if options.flag("ignoreResizeConfirmation") {
         options.warn(
@@ -102,20 +83,9 @@ fn vendor_options(fields: &mut Fields) {
     options.finish();
 }
 
-fn placement(fields: &mut Fields, evidence: &Evidence) {
-    if let Some(region) = fields.text("region") {
-        let warning = format!(
-            "dropped, since the ProviderConfig sets the region. MAKE SURE that its spec.region is \
-             {region:?}, or settle works in another region"
-        );
-        fields.warn("region", warning);
-    }
-    let (level, why) = if evidence.filled_in_by_provider("hypervisorHostname") {
-        (Level::Note, "dropped; the provider filled it in")
-    } else {
-        (Level::Error, "has no equivalent; remove it, or pin the host with availabilityZone: ZONE::NODE")
-    };
-    fields.discard("hypervisorHostname", level, why);
+fn placement(fields: &mut Fields, source: &Source) {
+    let remedy = "remove it, or pin the host with availabilityZone: ZONE::NODE";
+    discard_unsupported(fields, source, "hypervisorHostname", remedy);
 
     let (zone, hints) = (fields.text("availabilityZone"), fields.text("availabilityZoneHints"));
     // Hints read ZONE:HOST:NODE. Beside them, the provider fills in the zone that the server landed in.
@@ -130,7 +100,7 @@ fn placement(fields: &mut Fields, evidence: &Evidence) {
     fields.put("availabilityZone", hints.or(zone));
 }
 
-fn scheduler_hints(fields: &mut Fields) {
+fn scheduler_hints(fields: &mut Fields, _: &Source) {
     let entries = fields.objects("schedulerHints").into_iter().map(|mut hints| {
         hints.copy(&["group", "targetCell", "buildNearHostIp"], Fields::text);
         hints.copy(&["differentHost", "sameHost", "query", "differentCell"], Fields::texts);
@@ -147,7 +117,7 @@ fn scheduler_hints(fields: &mut Fields) {
     fields.put("schedulerHints", entries);
 }
 
-fn metadata_and_tags(fields: &mut Fields) {
+fn metadata_and_tags(fields: &mut Fields, _: &Source) {
     let metadata = fields.text_map("metadata");
     for key in metadata.keys() {
         let allowed = |character: char| character.is_ascii_alphanumeric() || "_:. -".contains(character);
@@ -168,8 +138,12 @@ fn metadata_and_tags(fields: &mut Fields) {
     fields.put("tags", tags);
 }
 
-fn power_state(fields: &mut Fields) {
+fn power_state(fields: &mut Fields, source: &Source) {
     if !fields.has("powerState") {
+        // The default would start a server that the provider only observed.
+        if source.evidence.observed("powerState").is_some_and(|state| state != "active") {
+            return fields.note("powerState", "left unset, since the server was last seen not running");
+        }
         fields.note(
             "powerState",
             "set to active, the provider's default; remove it to let others stop the server",

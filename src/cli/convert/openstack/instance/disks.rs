@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::TARGET;
-use crate::cli::convert::crossplane::{Evidence, drop_references};
+use crate::cli::convert::crossplane::references;
 use crate::cli::convert::fields::Fields;
+use crate::cli::convert::input::Source;
 
 /// What Terraform reports in place of an image's id or name.
 const PLACEHOLDERS: [&str; 2] = ["Attempt to boot from volume - no image supplied", "Image not found"];
 
-pub fn convert(fields: &mut Fields, evidence: &Evidence) {
-    let disks: Vec<_> = fields.objects("blockDevice").into_iter().map(disk).collect();
+pub fn convert(fields: &mut Fields, source: &Source) {
+    let disks: Vec<_> = fields.objects("blockDevice").into_iter().map(|entry| disk(entry, source)).collect();
     let boot_disks: Vec<_> = disks.iter().filter(|disk| disk["bootIndex"] == 0).collect();
     if boot_disks.len() > 1 {
         let error =
@@ -26,7 +26,7 @@ pub fn convert(fields: &mut Fields, evidence: &Evidence) {
     if needs_image && image.iter().all(|(_, value)| value.is_none()) {
         fields.warn("imageName", "no image is set, so settle can adopt this server but cannot create it");
     }
-    evidence.put_one_of(fields, TARGET.noun, image);
+    source.evidence.put_one_of(fields, image);
     fields.put("blockDevice", disks);
 }
 
@@ -42,19 +42,24 @@ fn image_field(fields: &mut Fields, key: &str, is_used: bool) -> Option<String> 
     None
 }
 
-fn disk(mut disk: Fields) -> Value {
+fn disk(mut disk: Fields, server: &Source) -> Value {
     if !disk.has("sourceType") {
         disk.error("sourceType", "is missing; set it to image, volume, snapshot or blank");
     }
     let source = disk.choice("sourceType", &["image", "volume", "snapshot", "blank"]);
     disk.put("sourceType", source);
 
-    let has_source = ["uuid", "uuidRef", "uuidSelector"].iter().any(|key| disk.has(key));
+    let has_source = references::is_given(&disk, "uuid");
     if let Some(source @ ("volume" | "snapshot")) = source.filter(|_| !has_source) {
         disk.error("uuid", format!("is missing; set it to the id of the {source}"));
     }
-    drop_references(&mut disk, "uuid");
-    disk.copy(&["uuid"], Fields::text);
+    // A Volume is deleted by its own object, so an Instance takes no reference to one that goes with the server.
+    if source == Some("volume") && !disk.has("deleteOnTermination") {
+        references::link(&mut disk, server, "uuid", "Volume");
+    } else {
+        references::discard(&mut disk, "uuid");
+        disk.copy(&["uuid"], Fields::text);
+    }
 
     if !disk.has("destinationType") {
         disk.warn(

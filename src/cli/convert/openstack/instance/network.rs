@@ -3,14 +3,16 @@
 use serde_json::Value;
 
 use super::NO_FLOATING_IP;
-use crate::cli::convert::crossplane::{Evidence, drop_references};
+use crate::cli::convert::crossplane::references;
 use crate::cli::convert::fields::{Fields, is_blank};
+use crate::cli::convert::input::Source;
 use crate::cli::convert::notes::Level;
 
-pub fn convert(fields: &mut Fields, evidence: &Evidence) {
+pub fn convert(fields: &mut Fields, source: &Source) {
     let entries = fields.objects("network").into_iter().enumerate();
-    let applied = evidence.applied("network");
-    let interfaces: Vec<_> = entries.map(|(index, entry)| interface(entry, &applied[index])).collect();
+    let applied = source.evidence.applied("network");
+    let interfaces: Vec<_> =
+        entries.map(|(index, entry)| interface(entry, &applied[index], source)).collect();
     match fields.choice("networkMode", &["auto", "none"]) {
         Some("none") if interfaces.is_empty() => {
             fields.note("networkMode", "none became network: []");
@@ -28,13 +30,14 @@ pub fn convert(fields: &mut Fields, evidence: &Evidence) {
 }
 
 /// `applied` is the entry as the user last applied it, or null.
-fn interface(mut entry: Fields, applied: &Value) -> Value {
+fn interface(mut entry: Fields, applied: &Value, source: &Source) -> Value {
     let user_wrote_only = |key: &str, other: &str| !is_blank(&applied[key]) && is_blank(&applied[other]);
-    if !["name", "uuid", "port", "portRef", "portSelector"].iter().any(|key| entry.has(key)) {
+    let is_port = references::is_given(&entry, "port");
+    if !is_port && !entry.has("name") && !entry.has("uuid") {
         entry.error("name", "the entry names no network; set one of name, uuid and port");
     }
-    drop_references(&mut entry, "port");
-    if entry.has("port") {
+    references::link(&mut entry, source, "port", "Port");
+    if is_port {
         for key in ["name", "uuid", "fixedIpV4", "fixedIpV6"] {
             entry.discard(key, Level::Note, "dropped; the port decides the network and the addresses");
         }
@@ -51,7 +54,7 @@ fn interface(mut entry: Fields, applied: &Value) -> Value {
             "dropped, since an interface can ask for one address; to fix both, use a port that has both";
         entry.discard(dropped, Level::Warning, why);
     }
-    entry.copy(&["name", "uuid", "port", "fixedIpV4", "fixedIpV6"], Fields::text);
+    entry.copy(&["name", "uuid", "fixedIpV4", "fixedIpV6"], Fields::text);
     entry.copy(&["accessNetwork"], Fields::flag);
     entry.discard("floatingIp", Level::Warning, NO_FLOATING_IP);
     entry.finish()

@@ -1,0 +1,80 @@
+//! ProviderConfigs, and the references to them.
+
+use crate::cli::convert::fields::Fields;
+use crate::cli::convert::input::Source;
+use crate::cli::convert::metadata;
+use crate::cli::convert::notes::Level;
+use crate::cli::convert::peers::{Converter, Outcome};
+use crate::cli::convert::rules::{self, Rule};
+
+const KINDS: [&str; 2] = ["ProviderConfig", "ClusterProviderConfig"];
+
+/// `rules` are for what the cloud adds to the spec.
+pub const fn converter(
+    api_versions: &'static [&'static str],
+    kinds: (&'static str, &'static str),
+    rules: &'static [Rule],
+) -> Converter {
+    Converter { convert, ..Converter::new(api_versions, kinds, "config", rules) }
+}
+
+fn convert(source: &Source) -> Outcome {
+    let (entry, mut root) = (source.entry, source.open(source.object().clone()));
+    let mut spec = root.object("spec");
+    credentials(&mut spec, entry.is_cluster_scoped());
+    if entry.is_cluster_scoped() {
+        let open =
+            "is not set, so whoever may create an object in any namespace can act in this account; add one";
+        spec.warn("namespaceSelector", open);
+    }
+    if entry.is_cluster_scoped() && !entry.is_modern() {
+        let note = "became ClusterProviderConfig, so that the Secret can stay where it is. Only objects that are \
+                    converted together with it refer to it";
+        root.note("kind", note);
+    }
+    let spec = rules::convert(spec, source, entry.converter.rules);
+    let metadata = metadata::convert(root.object("metadata"), source, false);
+    root.finish();
+    source.build(entry.converter.becomes, metadata, spec).into()
+}
+
+fn credentials(spec: &mut Fields, is_cluster_scoped: bool) {
+    let mut credentials = spec.object("credentials");
+    if credentials.text("source").is_some_and(|source| source != "Secret") {
+        let error = "must be Secret; put the credentials in one, and name it in secretRef";
+        credentials.error("source", error);
+    }
+    for key in ["env", "fs"] {
+        credentials.discard(key, Level::Note, "dropped; settle reads only secretRef");
+    }
+    let mut secret = credentials.object("secretRef");
+    secret.copy(&["name", "key"], Fields::text);
+    if is_cluster_scoped {
+        secret.copy(&["namespace"], Fields::text);
+    } else {
+        let why = "dropped; like the provider, settle reads the Secret in the config's own namespace";
+        secret.discard("namespace", Level::Note, why);
+    }
+    credentials.put("secretRef", secret.finish());
+    spec.put("credentials", credentials.finish());
+}
+
+pub fn reference(spec: &mut Fields, source: &Source) {
+    let config = source.input.config_of(source.entry);
+    let mut reference = spec.object("providerConfigRef");
+    // An older object that comes without its config gets the kind that needs no rights in the cluster.
+    let is_shared = config.is_some() || source.entry.is_modern();
+    let kind = reference.choice("kind", &KINDS).unwrap_or(KINDS[usize::from(is_shared)]);
+    let name = reference.text("name").unwrap_or_else(|| "default".to_owned());
+    reference.discard("policy", Level::Note, "dropped; the config is always required, and read anew");
+    if config.is_none() {
+        let place = if kind == KINDS[0] { "the namespace that you apply this to" } else { "the cluster" };
+        let note = format!(
+            "a {kind} of settle's own, named {name:?}, must exist in {place}; or convert the old one together with this"
+        );
+        spec.note("providerConfigRef", note);
+    }
+    reference.put("kind", kind);
+    reference.put("name", name);
+    spec.put("providerConfigRef", reference.finish());
+}

@@ -1,0 +1,69 @@
+//! Key pairs and server groups. Nova can change neither, so a name that differs would replace them.
+
+use super::{COMPUTE, REGION};
+use crate::cli::convert::fields::Fields;
+use crate::cli::convert::identity::{Id, UUID, UUID_AND_KEY};
+use crate::cli::convert::input::Source;
+use crate::cli::convert::notes::Level;
+use crate::cli::convert::peers::Converter;
+use crate::cli::convert::rules::Rule::{self, *};
+use crate::cli::manifests::Manifest;
+
+pub const KEY_PAIR: Converter = Converter {
+    id: Id { translate: key_pair_id, has_key: true, ..UUID },
+    ..Converter::new(COMPUTE, ("KeypairV2", "KeyPair"), "key pair", KEY_PAIR_RULES)
+};
+
+const KEY_PAIR_RULES: &[Rule] = &[
+    Observed(&["publicKey"]),
+    With(key_pair),
+    Text(&["name", "publicKey"]),
+    FilledIn(&["userId"]),
+    Dropped(
+        "userId",
+        Level::Warning,
+        "dropped, since the credentials decide the user. MAKE SURE that they are this one's",
+    ),
+    REGION,
+    Unsupported(&["valueSpecs"]),
+];
+
+pub const SERVER_GROUP: Converter = Converter {
+    id: UUID_AND_KEY,
+    ..Converter::new(COMPUTE, ("ServergroupV2", "ServerGroup"), "server group", SERVER_GROUP_RULES)
+};
+
+const SERVER_GROUP_RULES: &[Rule] = &[
+    Name,
+    Observed(&["policies"]),
+    Texts(&["policies"]),
+    Block("rules", &[Number(&["maxServerPerHost"])]),
+    REGION,
+    Unsupported(&["valueSpecs"]),
+];
+
+/// Terraform's is `USER:NAME` for a key that was made for a given user.
+fn key_pair_id(id: &str, _: &Manifest) -> Option<String> {
+    Some(id.split_once(':').map_or(id, |(_, name)| name)).filter(|name| !name.is_empty()).map(str::to_owned)
+}
+
+fn key_pair(fields: &mut Fields, source: &Source) {
+    match source.id() {
+        Some(id) if !fields.has("name") => fields.supply("name", id),
+        Some(id) if fields.peek("name") != id => {
+            fields.error(
+                "name",
+                format!("is not {id:?}, the key pair's id, so settle would replace it; correct one"),
+            );
+        }
+        _ => {}
+    }
+    if !fields.has("publicKey") {
+        fields.error(
+            "publicKey",
+            "is missing, and settle never makes a private key; set it, or convert the live object",
+        );
+    } else if fields.peek("publicKey").as_str().is_some_and(|key| key.contains("PRIVATE KEY")) {
+        fields.discard("publicKey", Level::Error, "is a private key; give the public one");
+    }
+}

@@ -1,0 +1,158 @@
+//! Security groups and their rules.
+
+use serde_json::{Value, json};
+
+use super::{NETWORKING, NEUTRON, OLD_COMPUTE, REGION, project};
+use crate::api::annotation::{EXTERNAL_NAME, PAUSED};
+use crate::cli::convert::crossplane;
+use crate::cli::convert::fields::Fields;
+use crate::cli::convert::identity::UUID_AND_KEY;
+use crate::cli::convert::input::Source;
+use crate::cli::convert::notes::{Level, Notes};
+use crate::cli::convert::peers::{Converter, Outcome};
+use crate::cli::convert::rules::Rule::{self, *};
+use crate::cli::convert::rules::{self, is_written};
+
+pub const GROUP: Converter = Converter::new(
+    NETWORKING,
+    ("SecgroupV2", "SecurityGroup"),
+    "security group",
+    &[Name, NEUTRON, With(default_rules), Switch(&["stateful"])],
+);
+
+pub const RULE: Converter = Converter {
+    id: UUID_AND_KEY,
+    ..Converter::new(NETWORKING, ("SecgroupRuleV2", "SecurityGroupRule"), "rule", RULE_RULES)
+};
+
+/// Here an absent field matches all traffic, so none may be left to a default.
+const TRAFFIC: &[&str] = &[
+    "direction",
+    "ethertype",
+    "protocol",
+    "portRangeMin",
+    "portRangeMax",
+    "remoteIpPrefix",
+    "remoteGroupId",
+    "remoteAddressGroupId",
+];
+
+const RULE_RULES: &[Rule] = &[
+    Parent("securityGroupId", "SecurityGroup"),
+    Observed(TRAFFIC),
+    Text(&["description"]),
+    Choice("direction", &["ingress", "egress"]),
+    Choice("ethertype", &["IPv4", "IPv6"]),
+    Text(&["protocol"]),
+    Number(&["portRangeMin", "portRangeMax"]),
+    With(port_range),
+    Text(&["remoteIpPrefix", "remoteAddressGroupId"]),
+    Link("remoteGroupId", "SecurityGroup"),
+    AtMostOne(&["remoteIpPrefix", "remoteGroupId", "remoteAddressGroupId"]),
+    REGION,
+    With(project),
+];
+
+/// Nova passes groups and rules on to Neutron, so their ids are Neutron's.
+pub const NOVA_GROUP: Converter = Converter {
+    convert: group_and_rules,
+    // The rules become objects, so the group has no drift of theirs to ignore.
+    renamed: &[("rule", "")],
+    ..Converter::new(OLD_COMPUTE, ("SecgroupV2", "SecurityGroup"), "security group", NOVA_GROUP_RULES)
+};
+
+const NOVA_GROUP_RULES: &[Rule] = &[Name, Text(&["description"]), With(inline_rules), REGION];
+
+/// The provider does it once. settle keeps doing it, and cannot tell such a rule from one that is not adopted yet.
+fn default_rules(fields: &mut Fields, source: &Source) {
+    if source.id().is_some() {
+        let why = "dropped, or settle would remove open egress that has been added since; set it again once every \
+                   rule of the group is adopted";
+        fields.discard("deleteDefaultRules", Level::Warning, why);
+    }
+    fields.copy(&["deleteDefaultRules"], Fields::flag);
+}
+
+fn port_range(fields: &mut Fields, _: &Source) {
+    match ["protocol", "portRangeMin", "portRangeMax"].map(|key| is_written(fields, key)) {
+        [_, false, true] => {
+            fields.error("portRangeMin", "is missing or 0; for all ports, leave portRangeMax out too")
+        }
+        [false, true, _] => fields.error("protocol", "is missing, and a port range needs one"),
+        _ => {}
+    }
+}
+
+/// Leaves each as `{name, id, forProvider}` in the group, for `group_and_rules` to take out.
+fn inline_rules(fields: &mut Fields, source: &Source) {
+    let unheard = Notes::default();
+    let observed = source.evidence.at_provider("rule").as_array().into_iter().flatten();
+    let observed =
+        Vec::from_iter(observed.map(|rule| {
+            (inline_rule(Fields::new(String::new(), rule.clone(), &unheard), source), &rule["id"])
+        }));
+    let mut converted = Vec::new();
+    for (index, entry) in fields.objects("rule").into_iter().enumerate() {
+        let (rule, name) = (inline_rule(entry, source), format!("{}-{}", source.entry.name(), index + 1));
+        let id = observed.iter().find(|(seen, _)| *seen == rule).and_then(|(_, id)| id.as_str());
+        let (key, became) = (format!("rule[{index}]"), format!("became the SecurityGroupRule {name}"));
+        if id.is_none() && source.id().is_some() {
+            fields.warn(
+                &key,
+                format!("{became}, with no id, so it stalls as NameTaken until you adopt the rule"),
+            );
+        } else {
+            fields.note(&key, became);
+        }
+        converted.push(json!({"name": name, "id": id, "forProvider": rule}));
+    }
+    fields.put("rule", converted);
+}
+
+fn inline_rule(mut rule: Fields, source: &Source) -> Value {
+    let group = json!({"name": source.entry.name()});
+    rule.put("securityGroupIdRef", group.clone());
+    rule.put("direction", "ingress");
+    rules::apply(&mut rule, source, &[Renamed("ipProtocol", "protocol")]);
+    for (old, new) in [("fromPort", "portRangeMin"), ("toPort", "portRangeMax")] {
+        // To Nova, -1 is any type or code of ICMP.
+        let port = rule.integer(old).filter(|port| *port != -1);
+        rule.put(new, port);
+    }
+    rules::apply(
+        &mut rule,
+        source,
+        &[Renamed("cidr", "remoteIpPrefix"), Renamed("fromGroupId", "remoteGroupId")],
+    );
+    if rule.flag("self") {
+        if is_written(&rule, "remoteGroupId") {
+            rule.error("self", "is set beside fromGroupId; remove one");
+        }
+        rule.put("remoteGroupIdRef", group);
+    }
+    rules::convert(rule, source, &[AtMostOne(&["remoteIpPrefix", "remoteGroupId"])])
+}
+
+fn group_and_rules(source: &Source) -> Outcome {
+    let mut outcome = crossplane::convert(source);
+    let Some(group) = outcome.objects.first_mut() else { return outcome };
+    let rules = group["spec"]["forProvider"].as_object_mut().and_then(|fields| fields.shift_remove("rule"));
+    let group = group.clone();
+    for rule in rules.iter().filter_map(Value::as_array).flatten() {
+        let mut metadata = source.metadata_for(rule["name"].as_str().unwrap_or_default());
+        for (key, value) in
+            [(EXTERNAL_NAME, &rule["id"]), (PAUSED, &group["metadata"]["annotations"][PAUSED])]
+        {
+            if !value.is_null() {
+                metadata["annotations"][key] = value.clone();
+            }
+        }
+        let mut spec = group["spec"].as_object().cloned().unwrap_or_default();
+        spec.retain(|key, _| {
+            ["providerConfigRef", "deletionPolicy", "managementPolicies"].contains(&key.as_str())
+        });
+        spec.insert("forProvider".to_owned(), rule["forProvider"].clone());
+        outcome.objects.push(source.build("SecurityGroupRule", metadata, spec.into()));
+    }
+    outcome
+}

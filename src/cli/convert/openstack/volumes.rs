@@ -1,0 +1,88 @@
+//! Volumes, and their attachments to servers.
+
+use super::{COMPUTE, REGION};
+use crate::cli::convert::fields::Fields;
+use crate::cli::convert::identity::{self, Id, UUID};
+use crate::cli::convert::input::Source;
+use crate::cli::convert::notes::Level;
+use crate::cli::convert::peers::Converter;
+use crate::cli::convert::rules::Rule::{self, *};
+use crate::cli::manifests::Manifest;
+
+const BLOCK_STORAGE: &[&str] =
+    &["blockstorage.openstack.crossplane.io/v1alpha1", "blockstorage.openstack.m.crossplane.io/v1alpha1"];
+
+pub const VOLUME: Converter = Converter::new(BLOCK_STORAGE, ("VolumeV3", "Volume"), "volume", VOLUME_RULES);
+
+const VOLUME_RULES: &[Rule] = &[
+    Name,
+    Observed(&["size"]),
+    Number(&["size"]),
+    Text(&["description", "volumeType", "availabilityZone"]),
+    Choice("volumeRetypePolicy", &["never", "on-demand"]),
+    Switch(&["enableOnlineResize"]),
+    FilledIn(&["snapshotId", "sourceVolId", "metadata"]),
+    Text(&["imageId", "snapshotId"]),
+    Link("sourceVolId", "Volume"),
+    AtMostOne(&["imageId", "snapshotId", "sourceVolId"]),
+    With(metadata),
+    List(
+        "schedulerHints",
+        &[
+            Texts(&["differentHost", "sameHost"]),
+            Text(&["localToInstance", "query"]),
+            Map(&["additionalProperties"]),
+        ],
+    ),
+    REGION,
+    Unsupported(&["backupId", "consistencyGroupId", "sourceReplica", "multiattach"]),
+];
+
+pub const ATTACHMENT: Converter = Converter {
+    id: Id { translate: attachment_id, has_key: true, ..UUID },
+    ..Converter::new(COMPUTE, ("VolumeAttachV2", "VolumeAttach"), "attachment", ATTACHMENT_RULES)
+};
+
+const ATTACHMENT_RULES: &[Rule] = &[
+    Parent("instanceId", "Instance"),
+    Parent("volumeId", "Volume"),
+    FilledIn(&["device"]),
+    Text(&["device", "tag"]),
+    Dropped(
+        "multiattach",
+        Level::Note,
+        "dropped; it only chose an API version, and the volume's type decides the rest",
+    ),
+    Block(
+        "vendorOptions",
+        &[Dropped(
+            "ignoreVolumeConfirmation",
+            Level::Warning,
+            "dropped; settle always waits until Cinder shows the attachment",
+        )],
+    ),
+    REGION,
+];
+
+fn metadata(fields: &mut Fields, source: &Source) {
+    let mut metadata = fields.text_map("metadata");
+    // Cinder adds these to a volume that is attached, and settle would put them back after a detach.
+    for key in ["attached_mode", "readonly"] {
+        if source.id().is_some() && metadata.shift_remove(key).is_some() {
+            fields.note(&format!("metadata.{key}"), "dropped; it is Cinder's own, and the volume keeps it");
+        }
+    }
+    fields.put("metadata", metadata);
+}
+
+/// Terraform's is `SERVER/ATTACHMENT`, and ours `SERVER/VOLUME`. As a rule Nova gives an attachment its volume's id.
+fn attachment_id(id: &str, manifest: &Manifest) -> Option<String> {
+    let (server, attachment) = id.split_once('/')?;
+    let volumes = [
+        manifest.text("/status/atProvider/volumeId"),
+        manifest.text("/spec/forProvider/volumeId"),
+        attachment,
+    ];
+    let volume = volumes.into_iter().find_map(|id| identity::uuid(id, manifest))?;
+    Some(format!("{}/{volume}", identity::uuid(server, manifest)?))
+}

@@ -1,0 +1,120 @@
+//! Objects of a peer's that are fields of ours: routes, and where a floating IP leads.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::crossplane::init_provider;
+use super::fields::is_blank;
+use super::input::{Entry, Source};
+use super::notes::{Level, Notes};
+use super::peers::Outcome;
+use super::rules;
+
+const ASSOCIATION: [&str; 5] = ["portId", "portIdRef", "instanceId", "instanceIdRef", "fixedIp"];
+const ENVELOPE: [&str; 4] =
+    ["providerConfigRef", "deletionPolicy", "writeConnectionSecretToRef", "publishConnectionDetailsTo"];
+
+/// Where the fields of a part go.
+pub struct Slot {
+    /// Our kind.
+    pub kind: &'static str,
+    /// The part's field that names the whole.
+    pub link: &'static str,
+    /// The whole's list of which the part is an entry. `None` is the association of a floating IP.
+    pub list: Option<&'static str>,
+}
+
+pub struct Part {
+    /// The position of the manifest that it is a part of.
+    whole: usize,
+    list: Option<&'static str>,
+    fields: Map<String, Value>,
+}
+
+pub fn convert(source: &Source, Slot { kind, link, list }: Slot) -> Outcome {
+    let mut object = source.object().clone();
+    init_provider::merge(&mut object, source.notes);
+    let mut root = source.open(object);
+    let mut spec = root.object("spec");
+    let policies = spec.take("managementPolicies");
+    if policies.is_some_and(|it| !it.as_array().is_some_and(|all| all.contains(&"*".into()))) {
+        spec.warn("managementPolicies", format!("dropped; those of the {kind} count"));
+    }
+    for key in ENVELOPE {
+        spec.discard(key, Level::Note, &format!("dropped; that of the {kind} counts"));
+    }
+    let converted = rules::convert(spec.object("forProvider"), source, source.entry.converter.rules);
+    spec.finish();
+    root.take("metadata");
+    root.finish();
+
+    let mut fields = converted.as_object().cloned().unwrap_or_default();
+    let [id, reference] = [link.to_owned(), format!("{link}Ref")].map(|key| fields.shift_remove(&key));
+    let whole =
+        match (reference.as_ref().and_then(|it| it["name"].as_str()), id.as_ref().and_then(Value::as_str)) {
+            (Some(name), _) => source.input.named(source.entry, kind, name),
+            (_, Some(id)) => {
+                source.input.beside(source.entry, kind).into_iter().find(|it| is_known_as(it, id))
+            }
+            _ => None,
+        };
+    let place = format!("{} of the {kind}", list.unwrap_or("the port or the instance"));
+    let Some(whole) = whole else {
+        let warning = format!(
+            "names no {kind} of the input, so this object is LEFT OUT; convert the two together, or add it to {place}"
+        );
+        source.notes.add(Level::Warning, &format!("spec.forProvider.{link}"), warning);
+        return Outcome::default();
+    };
+    let note = format!(
+        "became {place} {}, without its metadata; make Crossplane orphan this object too, or deleting it undoes the {}",
+        whole.name(),
+        source.noun()
+    );
+    source.notes.add(Level::Note, "kind", note);
+    let [own, its] = [source.entry, whole].map(|it| it.manifest.text("/spec/forProvider/portId"));
+    if list.is_none() && !own.is_empty() && !its.is_empty() && own != its {
+        let warning = format!("takes the place of {its}, which the floating IP's own object has");
+        source.notes.add(Level::Warning, "spec.forProvider.portId", warning);
+    }
+    Outcome { objects: Vec::new(), part: Some(Part { whole: whole.position, list, fields }) }
+}
+
+/// A floating IP goes by its address too.
+fn is_known_as(entry: &Entry, id: &str) -> bool {
+    let addresses =
+        ["/spec/forProvider/address", "/status/atProvider/address"].map(|it| entry.manifest.text(it));
+    entry.id().is_some_and(|own| own.eq_ignore_ascii_case(id)) || addresses.contains(&id)
+}
+
+/// Moves each part into its whole. `outcomes` and `notes` are by position.
+pub fn join(outcomes: &mut [Outcome], notes: &[Notes]) {
+    let parts = Vec::from_iter(outcomes.iter_mut().map(|outcome| outcome.part.take()));
+    let mut associated = HashSet::new();
+    for (part, notes) in parts.into_iter().zip(notes) {
+        let Some(Part { whole, list, fields }) = part else { continue };
+        let object = outcomes.get_mut(whole).and_then(|outcome| outcome.objects.first_mut());
+        let Some(Value::Object(target)) = object.and_then(|it| it.pointer_mut("/spec/forProvider")) else {
+            continue;
+        };
+        if let Some(list) = list {
+            let entry = Value::Object(fields);
+            if let Value::Array(entries) = target.entry(list).or_insert(Value::Array(Vec::new()))
+                && !is_blank(&entry)
+                && !entries.contains(&entry)
+            {
+                entries.push(entry);
+            }
+        } else if associated.insert(whole) {
+            target.retain(|key, _| !ASSOCIATION.contains(&key.as_str()));
+            target.extend(fields);
+        } else {
+            notes.add(
+                Level::Error,
+                "spec.forProvider.floatingIp",
+                "has another association already; keep one",
+            );
+        }
+    }
+}
