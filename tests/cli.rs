@@ -78,6 +78,21 @@ fn the_manifests_of_several_operators_convert_in_one_run() {
 }
 
 #[test]
+fn convert_takes_a_selector_a_namespace_and_a_format() {
+    let input = "{apiVersion: openstack.crossplane.io/v1beta1, kind: ProviderConfig, metadata: {name: default, labels: {app: shop}},
+  spec: {credentials: {source: Secret, secretRef: {name: cloud, namespace: infra, key: config}}}}
+---
+{apiVersion: networking.openstack.crossplane.io/v1alpha1, kind: NetworkV2, metadata: {name: a, labels: {app: shop}}, spec: {forProvider: {}}}
+---
+{apiVersion: networking.openstack.crossplane.io/v1alpha1, kind: NetworkV2, metadata: {name: b}, spec: {forProvider: {}}}";
+    let outcome = settle("convert -f - -l app=shop -n shop -o json", input);
+    let list: serde_json::Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
+    let places = list["items"].as_array().unwrap().iter().map(|it| &it["metadata"]);
+    let places = Vec::from_iter(places.map(|it| (it["name"].as_str().unwrap(), it["namespace"].as_str())));
+    assert_eq!(places, [("default", None), ("a", Some("shop"))]);
+}
+
+#[test]
 fn a_file_saved_by_powershell_gives_the_same_result() {
     let text = format!("\u{feff}{}", FROM_GIT.replace('\n', "\r\n"));
     let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -8,7 +8,7 @@ mod import;
 mod kinds;
 mod labels;
 pub mod manifests;
-mod output;
+pub mod output;
 mod plan;
 mod reference;
 mod selection;
@@ -97,7 +97,7 @@ pub fn main() -> ExitCode {
         Command::Pause(args) => block_on(annotate::pause(args)).map(done),
         Command::Resume(args) => block_on(annotate::resume(args)).map(done),
         Command::Import(args) => block_on(import::run(args)).map(done),
-        Command::Convert(args) => return convert::run(args),
+        Command::Convert(args) => convert::run(args).map(done),
         Command::Crds(args) => crds::run(args).map(done),
         Command::Completion { shell } => {
             let mut script = Vec::new();

@@ -48,3 +48,25 @@ fn has_leading_tab(value: &Value) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::manifests;
+
+    #[test]
+    fn printed_text_reads_back_as_the_same_text() {
+        let long = "two  words ".repeat(20);
+        let texts =
+            ["false", "yes", "on", "n", "1.10", "0123", "1e3", "0x1F", "~", "", "<<", "a: b", "#a", &long];
+        for text in texts.into_iter().chain(["#cloud-config\na: b\n", " a\n\n", "a\r\nb", "\n", "a\n\tb \n"])
+        {
+            let object = json!({"apiVersion": "v1", "kind": "A", "value": text, "keys": {text: "x"}});
+            assert_eq!(
+                manifests::parse("test", Format::Yaml.render(&object).unwrap().as_bytes()).unwrap()[0].object,
+                object
+            );
+        }
+        assert_eq!(Format::Yaml.render(&json!({"a": "\tb\n"})).unwrap(), "a: \"\\tb\\n\"\n");
+    }
+}

@@ -48,6 +48,11 @@ pub fn remark(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{}", inert(text));
 }
 
+/// Whole lines, which may have been painted.
+pub fn remarks(lines: &str) {
+    let _ = write!(anstream::stderr(), "{lines}");
+}
+
 pub fn warning(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{} {}", paint(CAUTION, "warning:"), inert(text));
 }

@@ -12,6 +12,7 @@ use super::garble::garble;
 use super::seeded;
 use crate::api::Key;
 use crate::checks::rig::CLIENT;
+use crate::cli::output::Format;
 use crate::cli::{convert, manifests};
 use crate::clouds::{aiven::Aiven, aws::Aws, ionos::Ionos, openstack::OpenStack};
 use crate::gate::transport::{Broken, Transport};
@@ -53,7 +54,8 @@ pub fn read_credentials(file: &[u8]) {
 /// What `settle convert` prints can be read again.
 pub fn read_manifests(file: &[u8]) {
     let Ok(read) = manifests::parse("file", file) else { return };
-    if let Ok(printed) = convert::convert_all(&read, &mut std::io::sink()) {
+    if let Ok(converted) = convert::convert_all(&read, &mut |_| ()) {
+        let printed = Format::Yaml.render_manifests(&converted).unwrap();
         assert!(!manifests::parse("output", printed.as_bytes()).unwrap().is_empty());
     }
 }
@@ -133,7 +135,7 @@ proptest! {
     #[test]
     fn any_object_reads_back_from_its_yaml_and_its_json(spec in any_json()) {
         let object = json!({"apiVersion": "v1", "kind": "A", "spec": spec});
-        for text in [convert::to_yaml(&object).unwrap(), object.to_string()] {
+        for text in [Format::Yaml.render(&object).unwrap(), object.to_string()] {
             let read = manifests::parse("file", text.as_bytes()).map_err(|error| error.to_string());
             prop_assert_eq!(read.map(|mut all| all.remove(0).object), Ok(object.clone()), "{}", text);
         }

@@ -63,6 +63,16 @@ pub fn convert(mut metadata: Fields, source: &Source, paused: bool) -> Value {
     metadata.finish()
 }
 
+pub fn default_namespace(object: &mut Value, namespace: &str) {
+    let is_namespaced = object["kind"] != "ClusterProviderConfig";
+    if let Some(metadata) = object["metadata"].as_object_mut()
+        && is_namespaced
+        && !metadata.contains_key("namespace")
+    {
+        metadata.shift_insert(metadata.len().min(1), "namespace".to_owned(), namespace.into());
+    }
+}
+
 fn users_annotations(metadata: &mut Fields) -> Map<String, Value> {
     let mut annotations = metadata.text_map("annotations");
     annotations.retain(|key, _| key == PAUSED || !BOOKKEEPING.iter().any(|tool| key.starts_with(tool)));

@@ -17,13 +17,13 @@ mod tests;
 mod validate;
 
 use std::collections::HashMap;
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::process::ExitCode;
 
+use kube::core::Selector;
 use serde_json::Value;
 
-use super::manifests::{self, Manifest};
+use super::manifests::{FileFlags, Manifest};
+use super::output::Format;
+use super::{labels, terminal};
 use input::{Input, Source};
 use notes::{Level, Notes};
 use peers::Outcome;
@@ -31,7 +31,7 @@ use peers::Outcome;
 const EXAMPLES: &str = "\
 Examples:
   # Convert manifests from Git, as a set, so that their references and their config fit each other
-  settle convert -f providerconfig.yaml -f network.yaml -f instancev2.yaml > settle.yaml
+  settle convert -R -f manifests/ > settle.yaml
 
   # Convert live objects, with their ids, so that settle adopts the resources
   kubectl get managed,providerconfigs.openstack.crossplane.io -o yaml --show-managed-fields |
@@ -39,54 +39,53 @@ Examples:
 
 Manifests go to standard output and notes to standard error. After an error, no manifest is printed.";
 
-/// Convert manifests of Crossplane's OpenStack and IONOS providers, and of the Aiven operator
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A YAML or JSON file, or - for standard input. May be repeated
-    #[arg(short = 'f', long = "filename", value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    files: FileFlags,
+
+    /// Only the manifests with these labels, such as tier=web
+    #[arg(short = 'l', long, value_parser = labels::parse)]
+    selector: Option<Selector>,
+
+    /// The namespace for objects that have none, as the cluster-scoped ones do
+    #[arg(short, long)]
+    namespace: Option<String>,
+
+    /// How to print the manifests
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
 }
 
-pub fn run(args: Args) -> ExitCode {
-    match convert_files(&args.files) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
+pub fn run(args: Args) -> Result<(), String> {
+    let mut manifests = args.files.read()?;
+    manifests.retain(|manifest| labels::selects(args.selector.as_ref(), manifest));
+    let mut objects = convert_all(&manifests, &mut terminal::remarks)?;
+    if let Some(namespace) = &args.namespace {
+        objects.iter_mut().for_each(|object| metadata::default_namespace(object, namespace));
     }
+    terminal::print_data(&args.output.render_manifests(&objects)?)
 }
 
-fn convert_files(files: &[PathBuf]) -> Result<(), Box<dyn std::error::Error>> {
-    let converted = convert_all(&manifests::read(files, false)?, &mut io::stderr())?;
-    Ok(io::stdout().write_all(converted.as_bytes())?)
-}
-
-pub fn convert_all(
-    manifests: &[Manifest],
-    notes_to: &mut dyn Write,
-) -> Result<String, Box<dyn std::error::Error>> {
-    let (mut documents, mut failures) = (Vec::new(), 0);
+pub fn convert_all(manifests: &[Manifest], remark: &mut dyn FnMut(&str)) -> Result<Vec<Value>, String> {
+    let (mut converted, mut failures) = (Vec::new(), 0);
     for (manifest, (objects, notes)) in manifests.iter().zip(convert_set(manifests)) {
-        for object in &objects {
-            documents.push(to_yaml(object)?);
-        }
+        converted.extend(objects);
         failures += usize::from(notes.has_errors());
-        notes_to.write_all(notes.render(manifest).as_bytes())?;
+        remark(&notes.render(manifest));
     }
     if failures > 0 {
         return Err(format!(
             "{failures} of {} objects cannot be converted, so none is printed",
             manifests.len()
-        )
-        .into());
+        ));
     }
-    if documents.is_empty() {
+    if converted.is_empty() {
         let kinds = peers::kinds().join(", ");
-        return Err(format!("the input has nothing to convert; the kinds that convert are: {kinds}").into());
+        return Err(format!("the input has nothing to convert; the kinds that convert are: {kinds}"));
     }
-    Ok(documents.join("---\n"))
+    Ok(converted)
 }
 
 /// For each manifest, the objects that it became, which count only if no error was noted.
@@ -133,19 +132,4 @@ fn is_first_of_its_name(object: &Value, manifest: &Manifest, names: &mut Names, 
         );
     }
     false
-}
-
-pub fn to_yaml(object: &Value) -> Result<String, serde_saphyr::SerializeError> {
-    let options = serde_saphyr::ser_options! { prefer_block_scalars: !has_leading_tab(object) };
-    serde_saphyr::to_string_with_options(object, options)
-}
-
-/// kubectl takes a tab at the start of a block of text for bad indentation, so such text must be quoted.
-fn has_leading_tab(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.trim_start_matches('\n').starts_with('\t'),
-        Value::Array(items) => items.iter().any(has_leading_tab),
-        Value::Object(fields) => fields.values().any(has_leading_tab),
-        _ => false,
-    }
 }

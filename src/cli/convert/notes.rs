@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use crate::cli::manifests::Manifest;
+use crate::cli::terminal::{CAUTION, GRAVE, inert, paint};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -35,17 +36,15 @@ impl Notes {
         }
         notes.sort_by_key(|(level, _)| *level);
         let object = format!("{} {}", manifest.text("/kind"), manifest.text("/metadata/name"));
-        let heading = format!("{} ({}):", manifest.origin, object.trim_end());
-        let lines = notes.into_iter().map(|(level, note)| match level {
-            Level::Note => format!("  note: {note}"),
-            Level::Warning => format!("  WARNING: {note}"),
-            Level::Error => format!("  error: {note}"),
-        });
-        // Names and keys come from the file, and must not steer the terminal.
-        [heading]
-            .into_iter()
-            .chain(lines)
-            .map(|line| line.replace(char::is_control, "\u{fffd}") + "\n")
-            .collect()
+        let heading = inert(format!("{} ({}):", manifest.origin, object.trim_end()));
+        let line = |(level, note): (Level, String)| {
+            let label = match level {
+                Level::Note => "note:".to_owned(),
+                Level::Warning => paint(CAUTION, "WARNING:"),
+                Level::Error => paint(GRAVE, "error:"),
+            };
+            format!("  {label} {}\n", inert(note))
+        };
+        format!("{heading}\n{}", String::from_iter(notes.into_iter().map(line)))
     }
 }

@@ -4,6 +4,7 @@ use super::{convert, parse};
 use crate::cli::convert::fields::is_blank;
 use crate::cli::convert::{convert_all, convert_set, peers};
 use crate::cli::manifests::Manifest;
+use crate::cli::output::Format;
 
 const FIXTURES: [&str; 6] =
     ["openstack-git", "openstack-live", "openstack-2024", "ionos-git", "ionos-live", "aiven"];
@@ -42,12 +43,15 @@ fn with_value(
     outcome
 }
 
+fn print(yaml: &str, remarks: &mut String) -> Result<String, String> {
+    Format::Yaml.render_manifests(&convert_all(&parse(yaml), &mut |lines| remarks.push_str(lines))?)
+}
+
 #[test]
 fn each_becomes_the_file_beside_it() {
     for name in FIXTURES {
-        let mut remarks = Vec::new();
-        let printed = convert_all(&parse(&read(name)), &mut remarks);
-        let remarks = String::from_utf8(remarks).unwrap();
+        let mut remarks = String::new();
+        let printed = print(&read(name), &mut remarks);
         assert_eq!(printed.expect(&remarks), read(&format!("{name}.converted")), "{name}");
     }
 }
@@ -114,9 +118,9 @@ fn no_password_is_printed_even_after_a_slip() {
     let slips = ["{Never-Printed: 1}", "[Never-Printed]", "a,Never-Printed: b"];
     let slipped = slips.map(|slip| git.replace("Never-Printed-2", slip));
     for text in slipped.into_iter().chain([git, read("ionos-live")]) {
-        let mut remarks = Vec::new();
-        let printed = convert_all(&parse(&text), &mut remarks).unwrap_or_else(|error| error.to_string());
-        let all = printed + &String::from_utf8(remarks).unwrap();
+        let mut remarks = String::new();
+        let printed = print(&text, &mut remarks).unwrap_or_else(|error| error);
+        let all = printed + &remarks;
         assert!(!all.contains("Never-Printed"), "{all}");
     }
 }

@@ -3,6 +3,7 @@
 mod cases;
 mod fixtures;
 
+use anstream::adapter::strip_str;
 use serde_json::Value;
 
 use super::convert_set;
@@ -16,6 +17,9 @@ fn parse(yaml: &str) -> Vec<Manifest> {
 fn convert(manifests: &[Manifest]) -> (Option<Vec<Value>>, Vec<String>) {
     let (objects, notes): (Vec<_>, Vec<_>) = convert_set(manifests).into_iter().unzip();
     let is_refused = notes.iter().any(|notes| notes.has_errors());
-    let remarks = notes.into_iter().zip(manifests).map(|(notes, manifest)| notes.render(manifest));
+    let remarks = notes
+        .into_iter()
+        .zip(manifests)
+        .map(|(notes, manifest)| strip_str(&notes.render(manifest)).to_string());
     ((!is_refused).then(|| objects.concat()), remarks.collect())
 }

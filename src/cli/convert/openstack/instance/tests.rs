@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::cli::convert::{convert_set, to_yaml};
+use crate::cli::convert::convert_set;
 use crate::cli::manifests::{self, Manifest};
 use crate::clouds::openstack::Instance;
 use crate::kind::Kind;
@@ -18,7 +18,10 @@ fn convert_parts(metadata: &str, spec: &str, at_provider: &str) -> (Option<Value
          metadata: {{name: web, {metadata}}}, spec: {{{spec}}}, status: {{atProvider: {{{at_provider}}}}}}}"
     ));
     let (mut objects, notes) = convert_set(std::slice::from_ref(&manifest)).remove(0);
-    (objects.pop().filter(|_| !notes.has_errors()), notes.render(&manifest))
+    (
+        objects.pop().filter(|_| !notes.has_errors()),
+        anstream::adapter::strip_str(&notes.render(&manifest)).to_string(),
+    )
 }
 
 fn convert_spec(spec: &str) -> (Option<Value>, String) {
@@ -181,16 +184,4 @@ fn an_observed_server_needs_no_fields_but_its_ids_must_agree() {
     let (instance, notes) = convert_parts(&annotated, "forProvider: {}", &observed(&id));
     assert_eq!(instance.expect(&notes)["spec"]["forProvider"], json!({"name": "Old", "flavorId": "f1"}));
     assert_eq!(convert_parts(&annotated, "forProvider: {}", &observed(&other)).0, None);
-}
-
-#[test]
-fn printed_text_reads_back_as_the_same_text() {
-    let long = "two  words ".repeat(20);
-    let texts =
-        ["false", "yes", "on", "n", "1.10", "0123", "1e3", "0x1F", "~", "", "<<", "a: b", "#a", &long];
-    for text in texts.into_iter().chain(["#cloud-config\na: b\n", " a\n\n", "a\r\nb", "\n", "a\n\tb \n"]) {
-        let object = json!({"apiVersion": "v1", "kind": "A", "value": text, "keys": {text: "x"}});
-        assert_eq!(read(&to_yaml(&object).unwrap()).object, object);
-    }
-    assert_eq!(to_yaml(&json!({"a": "\tb\n"})).unwrap(), "a: \"\\tb\\n\"\n");
 }
