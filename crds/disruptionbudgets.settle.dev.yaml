@@ -31,8 +31,8 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: REASON
       type: string
-    - jsonPath: .status.allowed
-      name: ALLOWED
+    - jsonPath: .status.limit
+      name: LIMIT
       type: integer
     - jsonPath: .status.done
       name: DONE
@@ -170,12 +170,6 @@ spec:
               How the latest rollout stands. One begins with the first step after a time with
               nothing to do.
             properties:
-              allowed:
-                description: What maxConcurrent comes to.
-                format: int64
-                maximum: 4294967295
-                minimum: 0
-                type: integer
               conditions:
                 description: >-
                   Ready and Synced are always present; Reconciling or Stalled only while true,
@@ -259,6 +253,12 @@ spec:
               lastRetry:
                 description: The last value of the settle.dev/retry annotation that was honoured.
                 type: string
+              limit:
+                description: What maxConcurrent comes to.
+                format: int64
+                maximum: 4294967295
+                minimum: 0
+                type: integer
               nextWindow:
                 description: While no window is open, when the next opens.
                 format: date-time

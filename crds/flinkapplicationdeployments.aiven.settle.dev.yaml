@@ -344,22 +344,17 @@ spec:
                   account:
                     description: The account and region. Only they can prove that the resource is gone.
                     type: string
-                  born:
-                    description: When the cloud made it, where an id can later name another resource.
-                    type: string
-                  bornMayMove:
-                    description: It was still being made when that date was read, so the final one may be later.
-                    type: boolean
                   createFailed:
                     description: settle created this resource, and it has never been usable.
                     type: boolean
+                  createdAt:
+                    description: When the cloud made it, where an id can later name another resource.
+                    type: string
+                  createdAtIsProvisional:
+                    description: It was still being made when that date was read, so the final one may be later.
+                    type: boolean
                   handle:
                     description: The id together with its parent's, where the id alone is not unique.
-                    type: string
-                  heldAs:
-                    description: >-
-                      The object's owner mark when it took over a resource that keeps another for
-                      good.
                     type: string
                   id:
                     type: string
@@ -385,6 +380,11 @@ spec:
                     description: >-
                       A Secret without which it cannot be reached, and which is therefore kept until
                       it is gone.
+                    type: string
+                  takenOverAs:
+                    description: >-
+                      The object's owner mark when it took over a resource that keeps another for
+                      good.
                     type: string
                   visibleBy:
                     description: Until this time a read may still miss the new resource, so that proves nothing.
@@ -560,6 +560,9 @@ spec:
                       creates:
                         description: This call makes the resource.
                         type: boolean
+                      deletes:
+                        description: This call deletes the resource.
+                        type: boolean
                       error:
                         description: What came instead of a clear answer.
                         type: string
@@ -572,16 +575,19 @@ spec:
                           lost.
                         format: date-time
                         type: string
+                      makesSuccessor:
+                        description: This call makes a successor, which has another id.
+                        type: boolean
                       mayRecreate:
                         description: This call would make the resource anew if it arrived after a deletion.
                         type: boolean
                       overdueAfter:
                         format: date-time
                         type: string
-                      removes:
-                        description: This call deletes the resource.
-                        type: boolean
                       requestId:
+                        type: string
+                      retires:
+                        description: "What it retires: a predecessor, or the resource in favour of one."
                         type: string
                       sendBy:
                         description: The call is not sent after this time.
@@ -606,14 +612,8 @@ spec:
                         type: object
                       subject:
                         type: string
-                      succeeds:
-                        description: This call makes a successor, which has another id.
-                        type: boolean
                       successor:
                         description: The id that the cloud gave the successor.
-                        type: string
-                      target:
-                        description: "What it retires: a predecessor, or the resource in favour of one."
                         type: string
                       verb:
                         type: string
@@ -662,6 +662,9 @@ spec:
                       creates:
                         description: This call makes the resource.
                         type: boolean
+                      deletes:
+                        description: This call deletes the resource.
+                        type: boolean
                       error:
                         description: What came instead of a clear answer.
                         type: string
@@ -674,16 +677,19 @@ spec:
                           lost.
                         format: date-time
                         type: string
+                      makesSuccessor:
+                        description: This call makes a successor, which has another id.
+                        type: boolean
                       mayRecreate:
                         description: This call would make the resource anew if it arrived after a deletion.
                         type: boolean
                       overdueAfter:
                         format: date-time
                         type: string
-                      removes:
-                        description: This call deletes the resource.
-                        type: boolean
                       requestId:
+                        type: string
+                      retires:
+                        description: "What it retires: a predecessor, or the resource in favour of one."
                         type: string
                       sendBy:
                         description: The call is not sent after this time.
@@ -708,14 +714,8 @@ spec:
                         type: object
                       subject:
                         type: string
-                      succeeds:
-                        description: This call makes a successor, which has another id.
-                        type: boolean
                       successor:
                         description: The id that the cloud gave the successor.
-                        type: string
-                      target:
-                        description: "What it retires: a predecessor, or the resource in favour of one."
                         type: string
                       verb:
                         type: string
@@ -774,8 +774,8 @@ spec:
                 type: object
               uses:
                 description: >-
-                  The resources that this one needs, as KIND/ID. Their objects wait for this one
-                  when they are deleted.
+                  The resources that this one needs, as KIND/HANDLE. Their objects wait for this
+                  one when they are deleted.
                 items:
                   type: string
                 type: array

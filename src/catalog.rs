@@ -1,8 +1,10 @@
 //! The one list of clouds and their kinds. A new kind is a module and a line here.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use serde_json::{Value, json};
 
 use crate::api::{BUDGET, ConfigKind, KindId, cloud_of};
 use crate::clouds::{aiven, aws, ionos, openstack};
@@ -79,6 +81,17 @@ pub fn kind_ids() -> Vec<KindId> {
         kinds.into_iter().map(|kind| kind.id()).chain(configs)
     };
     clouds().into_iter().flat_map(of_cloud).chain([BUDGET]).collect()
+}
+
+/// The schema of each kind's `spec`.
+pub fn spec_schemas() -> Result<BTreeMap<KindId, Value>, serde_json::Error> {
+    let crds = crds()?;
+    let schema_of = |(group, kind): KindId| {
+        let crd = crds.iter().find(|crd| crd.spec.group == group && crd.spec.names.kind == kind)?;
+        let schema = &crd.spec.versions.first()?.schema.as_ref()?.open_api_v3_schema;
+        Some(((group, kind), json!(schema.as_ref()?.properties.as_ref()?.get("spec")?)))
+    };
+    Ok(kind_ids().into_iter().filter_map(schema_of).collect())
 }
 
 pub fn crds() -> Result<Vec<CustomResourceDefinition>, serde_json::Error> {

@@ -18,7 +18,7 @@ mod observe;
 mod operator;
 mod reconcile;
 mod text;
-mod words;
+mod yaml;
 
 fn main() -> std::process::ExitCode {
     cli::main()

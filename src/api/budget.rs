@@ -67,7 +67,7 @@ pub struct BudgetStatus {
     /// The objects that the selector matches.
     pub selected: u32,
     /// What maxConcurrent comes to.
-    pub allowed: Option<u32>,
+    pub limit: Option<u32>,
     /// Those that have been through a step in this rollout, and are usable again.
     pub done: u32,
     /// Those that are in a step, or have not been usable since one.

@@ -24,7 +24,11 @@ impl Conditions {
     pub fn after(&self, verdict: &Verdict, could_read: bool, generation: i64, now: Timestamp) -> Self {
         let condition = |name: &str, holds: bool, reason: &str, message: &str| {
             let status = if holds { "True" } else { "False" };
-            let unchanged = self.get(name).filter(|earlier| earlier.status == status);
+            // Or `unreachable_since` would count the time in which the cloud still answered.
+            let loses_sight =
+                |earlier: &Condition| name == SYNCED && is_blind(reason) && !is_blind(&earlier.reason);
+            let unchanged =
+                self.get(name).filter(|earlier| earlier.status == status && !loses_sight(earlier));
             let whole_second = Time(Timestamp::from_second(now.as_second()).unwrap_or(now));
             Condition {
                 type_: name.to_owned(),
@@ -91,12 +95,9 @@ impl Conditions {
         self.get(READY).is_some_and(|ready| ready.reason == reason.to_string())
     }
 
-    /// Since when no exchange has worked, if the last one did not even reach the resource.
+    /// Since when no exchange has even reached the resource.
     pub fn unreachable_since(&self) -> Option<Timestamp> {
-        let blind = [Reason::CloudUnavailable, Reason::SecretMissing, Reason::UntrustedCertificate];
-        let synced =
-            self.get(SYNCED).filter(|it| blind.iter().any(|reason| it.reason == reason.to_string()))?;
-        Some(synced.last_transition_time.0)
+        Some(self.get(SYNCED).filter(|synced| is_blind(&synced.reason))?.last_transition_time.0)
     }
 
     pub fn last_transition(&self) -> Option<Timestamp> {
@@ -135,8 +136,13 @@ impl Standing {
     }
 }
 
+fn is_blind(reason: &str) -> bool {
+    let blind = [Reason::CloudUnavailable, Reason::SecretMissing, Reason::UntrustedCertificate];
+    blind.iter().any(|it| it.to_string() == reason)
+}
+
 fn is_passing(problem: &Problem) -> bool {
-    matches!(problem.reason, Reason::CloudUnavailable | Reason::Throttled)
+    matches!(problem.reason, Reason::CloudUnavailable | Reason::KubernetesUnavailable | Reason::Throttled)
 }
 
 #[cfg(test)]
@@ -170,6 +176,16 @@ mod tests {
             next(&settled(), Reason::CloudUnavailable, false, 2),
             "Ready=False Synced=False Reconciling=True"
         );
+    }
+
+    #[test]
+    fn refusals_before_an_outage_do_not_count_as_time_out_of_reach() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let then = |earlier: Conditions, (reason, second)| {
+            earlier.after(&Problem::new(reason, "why").into(), false, 1, at(second))
+        };
+        let turns = [(Reason::Refused, 10), (Reason::CloudUnavailable, 400), (Reason::SecretMissing, 500)];
+        assert_eq!(turns.into_iter().fold(settled(), then).unreachable_since(), Some(at(400)));
     }
 
     #[test]

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 
-use super::{Budget, Labels, retry_command};
+use super::{Budget, Labels, with_retry_of};
 use crate::api::{Key, Part};
+use crate::guard::words::name_some;
 use crate::guard::{Problem, Reason};
-use crate::words::name_some;
 
 /// Forgetting a success only makes a rollout more careful than it need be.
 const SUCCESSES_KEPT: usize = 64;
@@ -202,7 +202,7 @@ fn account_halted(asker: &Key, failed: &[&Key]) -> Problem {
         true => "Their owners have to correct or retry them; a DisruptionBudget with haltAfterFailures exempts this \
                  object"
             .to_owned(),
-        false => format!("Correct their specs, or go on with: {}", retry_command(&own)),
+        false => format!("Correct their specs, or go on{}", with_retry_of(&own)),
     };
     Problem::new(
         Reason::RolloutHalted,

@@ -19,6 +19,7 @@ pub use tally::tally;
 use window::Opening;
 
 use crate::api::{BudgetSpec, BudgetStatus, Key, KindId, Object, Part, parse};
+use crate::guard::words::{name_some, with_retry};
 use crate::guard::{Problem, Reason};
 
 pub type Labels = BTreeMap<String, String>;
@@ -100,18 +101,18 @@ impl Budget {
     fn halted(&self, failed: &[&Key]) -> Option<Problem> {
         self.halt_after.filter(|limit| failed.len() >= *limit)?;
         let message = format!(
-            "{} has halted, since it failed for {}. Correct their specs, or go on with: {}",
+            "{} has halted, since it failed for {}. Correct their specs, or go on{}",
             self.key,
-            crate::words::name_some(failed),
-            retry_command(&[&self.key]),
+            name_some(failed),
+            with_retry_of(&[&self.key]),
         );
         Some(Problem::new(Reason::RolloutHalted, message))
     }
 }
 
 /// For objects of one namespace.
-fn retry_command(objects: &[&Key]) -> String {
+fn with_retry_of(objects: &[&Key]) -> String {
     let namespace = objects.first().map(|key| key.namespace()).unwrap_or_default();
     let addresses = Vec::from_iter(objects.iter().map(|key| key.address())).join(" ");
-    format!("kubectl annotate --overwrite -n {namespace} {addresses} settle.dev/retry=$(date +%s)")
+    with_retry(&format!("-n {namespace} {addresses}"))
 }

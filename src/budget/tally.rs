@@ -28,7 +28,7 @@ pub fn tally(
         }
         if !budget.forgives(part) {
             failed.push(key);
-        } else if member.standing.hold.is_some_and(Reason::is_a_budgets) {
+        } else if member.standing.hold.is_some_and(Reason::is_budget_hold) {
             waiting += 1;
         } else if !part.takes_a_slot() {
             ends.extend(part.done_at);
@@ -64,7 +64,7 @@ pub fn tally(
         observed_generation: object.generation(),
         conditions: earlier.conditions.after(&verdict, true, object.generation(), now),
         selected: count(selected.len()),
-        allowed: budget.most.map(count),
+        limit: budget.most.map(count),
         done: count(ends.iter().filter(|end| Some(**end) > counted_since).count()),
         running: count(running.len()),
         disrupted: running.into_iter().take(20).collect(),

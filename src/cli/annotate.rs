@@ -11,11 +11,12 @@ use super::cluster::{ClusterFlags, api_of, explain};
 use super::kinds::short_name;
 use super::output::Format;
 use super::selection::SelectionFlags;
-use super::state::{Identity, Phase, State, without_command};
+use super::state::{Identity, Phase, State};
 use super::terminal::{self, GRAVE, inert, paint};
 use crate::api::{BUDGET, BudgetStatus, Key, Object, annotation, parse};
 use crate::clock;
 use crate::fleet::is_managed;
+use crate::guard::words::without_command;
 
 pub const RETRY_EXAMPLES: &str = "Examples:
   settle retry instance/web

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::text::{self, Yaml};
+use crate::text;
+use crate::yaml::{self, Yaml};
 
 /// Room for some ten thousand objects with their managed fields.
 const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -99,7 +100,7 @@ pub fn parse(file_name: &str, bytes: &[u8]) -> Result<Vec<Manifest>, ManifestErr
     let text = text::decode(bytes).map_err(|cause| error(file_name, cause))?;
     let mut documents = Vec::new();
     for piece in json_values(&text).unwrap_or_else(|| vec![&text]) {
-        documents.extend(text::yaml_documents(piece).map_err(|cause| error(file_name, cause))?);
+        documents.extend(yaml::documents(piece).map_err(|cause| error(file_name, cause))?);
     }
     let mut manifests = Vec::new();
     for (number, document) in (1..).zip(documents) {

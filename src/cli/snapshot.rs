@@ -55,7 +55,7 @@ impl Snapshot {
         if !hidden.is_empty() {
             terminal::warning(format!(
                 "going on without what you may not list: {}",
-                crate::words::name_some(&hidden)
+                crate::guard::words::name_some(&hidden)
             ));
         }
         let fleet = Arc::new(Fleet::new(cluster.reader.clone(), settings, stores));

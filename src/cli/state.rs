@@ -120,8 +120,3 @@ pub fn age(since: Timestamp) -> String {
         seconds => format!("{}d", seconds / 86_400),
     }
 }
-
-/// A message that asks for approval, less the kubectl command that it ends in.
-pub fn without_command(message: &str) -> &str {
-    message.rsplit_once(" with: kubectl annotate").map_or(message, |(words, _)| words)
-}

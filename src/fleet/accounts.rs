@@ -11,8 +11,8 @@ use kube::Api;
 use kube::core::{Selector, SelectorExt};
 use parking_lot::Mutex;
 
-use super::Fleet;
 use super::listing::Listings;
+use super::{Fleet, kubernetes_problem};
 use crate::api::{ClusterConfigSpec, Key, RateLimit, Source};
 use crate::gate::{Rate, Rules};
 use crate::guard::{Problem, Reason};
@@ -148,14 +148,4 @@ fn rate<C: Cloud>(given: RateLimit) -> Rate {
     let calls_per_minute = given.calls_per_minute.unwrap_or(C::RATE.calls_per_minute);
     let burst = if C::RATE.burst > 1 { calls_per_minute / 60 } else { 1 };
     Rate { calls_per_minute, burst: given.burst.unwrap_or(burst) }
-}
-
-pub(super) fn kubernetes_problem(what: impl std::fmt::Display, error: &kube::Error) -> Problem {
-    match error {
-        kube::Error::Api(status) if status.is_forbidden() => Problem::new(
-            Reason::Forbidden,
-            format!("settle's RBAC does not cover {what}: {}", status.message),
-        ),
-        _ => Problem::new(Reason::CloudUnavailable, format!("Kubernetes failed on {what}: {error}")),
-    }
 }

@@ -8,14 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::api::ListParams;
-use kube::{Api, Resource, ResourceExt};
+use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, RwLock, RwLockReadGuard};
 
-use super::accounts::kubernetes_problem;
+use super::kubernetes_problem;
 use super::{Fleet, is_config, is_managed};
-use crate::api::{ClusterConfigSpec, Key, KindId, Object, api_resource};
+use crate::api::{ClusterConfigSpec, Key, KindId, Object};
 use crate::guard::{Problem, Reason};
 use crate::memo::Memos;
 
@@ -190,9 +189,8 @@ impl Fleet {
     async fn needed_live(&self, namespace: &str) -> kube::Result<BTreeSet<Key>> {
         let mut direct = BTreeSet::new();
         for &(group, kind) in self.stores.objects.keys().filter(|kind| is_managed(**kind)) {
-            let api =
-                Api::<Object>::namespaced_with(self.client.clone(), namespace, &api_resource(group, kind));
-            let users = api.list(&ListParams::default()).await?.into_iter().filter(Object::has_finalizer);
+            let users =
+                self.live_in((group, kind), namespace).await?.into_iter().filter(Object::has_finalizer);
             direct.extend(users.flat_map(|user| needs_of(group, &user)));
         }
         let mut needed = direct.clone();

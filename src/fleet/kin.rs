@@ -5,16 +5,16 @@
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use kube::api::ListParams;
-use kube::{Api, Resource};
+use kube::Resource;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::accounts::kubernetes_problem;
+use super::kubernetes_problem;
 use super::{Fleet, is_managed};
-use crate::api::{Key, KindId, Object, Spec, Status, annotation, api_resource, parse};
+use crate::api::{Key, KindId, Object, Spec, Status, annotation, parse};
 use crate::clock;
 use crate::guard::{OnDeletion, Policy, Problem, Reason};
+use crate::guard::{edge, split_edge};
 use crate::kind::Occupant;
 use crate::memo::Memos;
 
@@ -76,7 +76,7 @@ impl Fleet {
         account: &str,
         handle: &str,
     ) -> Result<Vec<Dependant>, Problem> {
-        let edge = format!("{}/{handle}", parent.kind);
+        let edge = edge(parent.kind, handle);
         let needs_it = |user: &User| user.account == account && user.uses.contains(&edge);
         // A kind cannot be its own parent, which spares the deletion of a fleet a list of itself.
         let may_depend = |kind: &KindId| kind.0 == parent.group && kind.1 != parent.kind && is_managed(*kind);
@@ -113,10 +113,8 @@ impl Fleet {
     /// From a list that begins after this call. Those who ask together share it.
     async fn live_users(&self, kind: KindId, namespace: &str) -> UserList {
         let list = async {
-            let api =
-                Api::<Object>::namespaced_with(self.client.clone(), namespace, &api_resource(kind.0, kind.1));
             let live =
-                api.list(&ListParams::default()).await.map_err(|error| kubernetes_problem(kind.1, &error))?;
+                self.live_in(kind, namespace).await.map_err(|error| kubernetes_problem(kind.1, &error))?;
             Ok(live.iter().filter(|it| it.has_uses).filter_map(|it| self.as_user(kind, it)).collect())
         };
         self.user_lists.get((kind, namespace.to_owned()), list).await
@@ -164,7 +162,7 @@ impl Fleet {
 
     /// Reads the parents live. With the edges saved first, either they see the child or the child sees them go.
     pub async fn require_parents_stay(&self, child: &Key, uses: &[String]) -> Result<(), Problem> {
-        for (name, handle) in uses.iter().filter_map(|edge| edge.split_once('/')) {
+        for (name, handle) in uses.iter().filter_map(|edge| split_edge(edge)) {
             let Some(&kind) = self.stores.objects.keys().find(|kind| **kind == (child.group, name)) else {
                 continue;
             };

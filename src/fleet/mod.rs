@@ -9,6 +9,7 @@ mod kin;
 mod lanes;
 mod listing;
 mod made_secrets;
+mod objects;
 mod own_writes;
 mod secrets;
 mod slots;
@@ -29,6 +30,7 @@ pub use accounts::Account;
 pub use agenda::{LineId, Turn};
 pub use cache::watch;
 pub use listing::Listing;
+pub use objects::kubernetes_problem;
 pub use wakeups::{line_of, urgency_of};
 
 use crate::api::{BUDGET, ConfigKind, Key, KindId, Object, Part, Standing, Status, parse};

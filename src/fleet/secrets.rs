@@ -86,7 +86,7 @@ impl Fleet {
                 Ok((secret.metadata.resource_version, Arc::new(data)))
             }
             Ok(None) => Err(Problem::new(Reason::SecretMissing, format!("{key} does not exist; create it"))),
-            Err(error) => Err(super::accounts::kubernetes_problem(key, &error)),
+            Err(error) => Err(super::kubernetes_problem(key, &error)),
         }
     }
 

@@ -10,16 +10,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use kube::api::ListParams;
+use kube::Resource;
 use kube::core::{Selector, SelectorExt};
-use kube::{Api, Resource};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::accounts::kubernetes_problem;
+use super::kubernetes_problem;
 use super::{Fleet, is_managed};
-use crate::api::{BUDGET, Key, Object, Part, api_resource};
+use crate::api::{BUDGET, Key, Object, Part};
 use crate::budget::{Budget, Member, Rollouts, Sizes};
 use crate::clock;
 use crate::guard::{Problem, Reason, Record};
@@ -92,10 +91,9 @@ impl Fleet {
     /// The budget that came in the same `kubectl apply` may not be in the cache yet, so they are listed live.
     pub async fn claim_slot(&self, key: &Key, object: &Object, record: &Record) -> Result<(), Problem> {
         let list = async {
-            let resource = api_resource(BUDGET.0, BUDGET.1);
-            let api = Api::<Object>::namespaced_with(self.client.clone(), key.namespace(), &resource);
-            let live = api.list(&ListParams::default()).await;
-            live.map(|list| list.items.into())
+            self.live_in(BUDGET, key.namespace())
+                .await
+                .map(Into::into)
                 .map_err(|error| kubernetes_problem("DisruptionBudgets", &error))
         };
         let live = self.slots.live_budgets.get(key.namespace().to_owned(), list).await?;
@@ -177,14 +175,7 @@ impl Fleet {
     }
 
     fn budgets_in(&self, namespace: &str) -> Vec<Arc<Object>> {
-        let is_here = |budget: &Object| budget.meta().namespace.as_deref() == Some(namespace);
-        self.stores
-            .objects
-            .get(&BUDGET)
-            .into_iter()
-            .flatten()
-            .flat_map(|it| it.state_filter(is_here))
-            .collect()
+        self.cached_in(BUDGET, namespace, |_| true)
     }
 
     pub fn read_budget(&self, object: &Object) -> Budget {
@@ -210,11 +201,9 @@ impl Fleet {
     }
 
     pub fn managed_in(&self, namespace: &str, counts: impl Fn(&Object) -> bool) -> Vec<(Key, Arc<Object>)> {
-        let counts =
-            |object: &Object| object.meta().namespace.as_deref() == Some(namespace) && counts(object);
         let mut found = Vec::new();
-        for (&(group, kind), stores) in self.stores.objects.iter().filter(|(kind, _)| is_managed(**kind)) {
-            let objects = stores.iter().flat_map(|store| store.state_filter(counts));
+        for &(group, kind) in self.stores.objects.keys().filter(|kind| is_managed(**kind)) {
+            let objects = self.cached_in((group, kind), namespace, &counts).into_iter();
             found.extend(objects.map(|object| (Key::of(group, kind, object.meta()), object)));
         }
         found

@@ -2,27 +2,11 @@
 
 use std::sync::Arc;
 
-use kube::Resource;
-
 use super::Fleet;
-use super::accounts::kubernetes_problem;
+use super::kubernetes_problem;
 use crate::api::{Key, KindId, Object, Status, parse};
 use crate::guard::{Intent, Problem, Reason};
 use crate::kind::{Password, SecretData, Surroundings};
-
-impl Fleet {
-    /// The objects of `user`'s namespace that `counts`.
-    fn neighbours(&self, user: &Key, kind: KindId, counts: impl Fn(&Object) -> bool) -> Vec<Arc<Object>> {
-        let counts = |object: &Object| object.meta().namespace == user.namespace && counts(object);
-        self.stores
-            .objects
-            .get(&kind)
-            .into_iter()
-            .flatten()
-            .flat_map(|store| store.state_filter(counts))
-            .collect()
-    }
-}
 
 #[async_trait::async_trait]
 impl Surroundings for Fleet {
@@ -45,7 +29,9 @@ impl Surroundings for Fleet {
             record.id() == Some(id) || record.predecessors().iter().any(|it| it == id)
         };
         !self
-            .neighbours(user, kind, |it| it.status.contains(id) && parse(&it.status).is_ok_and(has_it))
+            .cached_in(kind, user.namespace(), |it| {
+                it.status.contains(id) && parse(&it.status).is_ok_and(has_it)
+            })
             .is_empty()
     }
 
@@ -55,7 +41,7 @@ impl Surroundings for Fleet {
             None | Some(Reason::ReferenceNotReady) => object.handle.is_none(),
             Some(reason) => reason == Reason::Creating,
         };
-        self.neighbours(user, kind, |it| it.deleted_at().is_none() && is_on_its_way(it))
+        self.cached_in(kind, user.namespace(), |it| it.deleted_at().is_none() && is_on_its_way(it))
     }
 
     fn wake_on(&self, user: &Key, (group, kind): KindId) {

@@ -1,5 +1,5 @@
 //! One gate per ProviderConfig stands around every call to its cloud: where a call may go, how long it may take,
-//! how many may go at once, and what of the answer may be repeated. It never sends anything twice.
+//! how fast they may follow each other, and what of the answer may be repeated. It never sends anything twice.
 
 mod address;
 mod pace;
@@ -41,7 +41,7 @@ const LONGEST_QUOTE: usize = 400;
 const REQUEST_ID_HEADERS: [&str; 4] =
     ["x-openstack-request-id", "x-compute-request-id", "x-amzn-requestid", "x-request-id"];
 
-/// What the administrator has set for every account.
+/// What the administrator has set for every account, and the config for its own.
 #[derive(Clone)]
 pub struct Rules {
     pub timeout: Duration,

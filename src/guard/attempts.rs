@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::gaps::Gap;
 use super::operation::later;
 use super::record::{Attempts, RESOURCE, Refusal};
+use super::words::with_retry;
 use super::*;
 
 pub(super) const MAX_TRIES: u32 = 3;
@@ -27,7 +28,7 @@ impl Attempts {
 
 impl Refusal {
     pub(super) fn describe(&self, what: &str) -> String {
-        format!("the cloud refused {what}: {}", self.message.trim_end_matches(['.', ' ']))
+        format!("{what} did not go through: {}", self.message.trim_end_matches(['.', ' ']))
     }
 }
 
@@ -83,7 +84,7 @@ impl Pass<'_> {
             0 => return Ok(()),
             1 => (Reason::RetryScheduled, self.situation.timing.spacing(2)),
             2 => (Reason::RetryScheduled, self.situation.timing.spacing(8)),
-            _ if step.impact == Impact::InPlace => (Reason::RetryLimit, DAY),
+            _ if step.impact == Impact::InPlace => (Reason::RetryingDaily, DAY),
             _ => {
                 return Err(Problem::new(
                     Reason::TooManyFailures,
@@ -117,10 +118,7 @@ impl Pass<'_> {
     }
 
     pub(super) fn retry_hint(&self) -> String {
-        format!(
-            "try again with: kubectl annotate --overwrite {} settle.dev/retry=$(date +%s)",
-            self.intent.address
-        )
+        format!("try again{}", with_retry(&self.intent.address))
     }
 
     /// A try counts when it is recorded, so that a crash cannot make one free.

@@ -1,6 +1,7 @@
 //! What the user has allowed: management policies, and approval for losing data (G8).
 
 use super::gaps::Gap;
+use super::words::with_annotation;
 use super::*;
 
 impl Pass<'_> {
@@ -10,7 +11,7 @@ impl Pass<'_> {
         }
         let message =
             format!("{what} needs {policy} in managementPolicies; add it, or make the spec match the cloud");
-        Err(Problem::new(Reason::NotPermitted, message))
+        Err(Problem::new(Reason::BlockedByPolicy, message))
     }
 
     pub(super) fn all_data(&self) -> &'static str {
@@ -79,9 +80,10 @@ impl Pass<'_> {
         if self.intent.approve.as_deref() == Some(&token) {
             return Ok(());
         }
-        let command =
-            format!("kubectl annotate --overwrite {} settle.dev/approve={token}", self.intent.address);
-        let message = format!("{cause} approve it with: {command}");
+        let message = format!(
+            "{cause} approve it{}",
+            with_annotation(&self.intent.address, "settle.dev/approve", &token)
+        );
         Err(Problem { approval: Some(token), ..Problem::new(reason, message) })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::gaps::Gap;
 use super::record::{Binding, FieldChange, RESOURCE};
+use super::words::with_annotation;
 use super::*;
 
 impl Pass<'_> {
@@ -40,10 +41,8 @@ impl Pass<'_> {
         let remedy = match &rival.owner {
             Some(owner) => format!("it belongs to {owner}. Delete that, or change this spec"),
             None if self.record.may_adopt() => format!(
-                "this object did not make it. Delete it, change this spec, or adopt it with: kubectl annotate \
-                 --overwrite {} crossplane.io/external-name={}",
-                self.intent.address,
-                shell_word(id)
+                "this object did not make it. Delete it, change this spec, or adopt it{}",
+                with_annotation(&self.intent.address, "crossplane.io/external-name", &shell_word(id))
             ),
             None => "this object did not make it. Delete it, or adopt it with a new object".to_owned(),
         };
@@ -108,8 +107,8 @@ impl Pass<'_> {
         let Some(binding) = &mut self.record.binding else { return };
         binding.create_failed = made_it && outcome == Outcome::Failed;
         if !made_it {
-            (binding.id, binding.handle, binding.born, binding.visible_by) = (None, None, None, None);
-            binding.born_may_move = false;
+            (binding.id, binding.handle, binding.created_at, binding.visible_by) = (None, None, None, None);
+            binding.created_at_is_provisional = false;
             self.record.applied = None;
         }
     }

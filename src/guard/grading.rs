@@ -49,7 +49,7 @@ impl Pass<'_> {
 
     /// The call whose successor may yet show. Once its operation had ended, that would be nobody's.
     fn unseen_successor(&self, reading: &Reading) -> Option<&Call> {
-        self.record.awaited().filter(|call| call.succeeds && !self.has_waited_out(call, reading))
+        self.record.awaited().filter(|call| call.makes_successor && !self.has_waited_out(call, reading))
     }
 
     fn grade(&self, operation: &Operation, call: &Call, reading: &Reading) -> Grade {
@@ -62,7 +62,9 @@ impl Pass<'_> {
             (Found::Absent, _) if call.creates => Grade::NoTrace,
             (Found::Absent, _) if operation.has_several_calls() => Grade::Done,
             // A resource may go before its successor shows.
-            (Found::Absent, _) if latest.succeeds && !self.has_waited_out(latest, reading) => Grade::Pending,
+            (Found::Absent, _) if latest.makes_successor && !self.has_waited_out(latest, reading) => {
+                Grade::Pending
+            }
             (Found::Absent, _) => Grade::Failed(format!("the {} has gone", self.situation.traits.noun)),
             (Found::Present(_), Some(request)) => request.clone(),
             (Found::Present(resource), _) if latest.has_shown => match &resource.health {
@@ -71,7 +73,7 @@ impl Pass<'_> {
                 Health::Usable | Health::Ailing(_) | Health::Unconfirmed(_) | Health::Held(_) => Grade::Done,
             },
             (Found::Present(resource), _)
-                if call.target.as_ref().is_some_and(|id| *id != resource.id && retired(id)) =>
+                if call.retires.as_ref().is_some_and(|id| *id != resource.id && retired(id)) =>
             {
                 Grade::Done
             }

@@ -26,6 +26,7 @@ mod teardown;
 #[cfg(test)]
 mod tests;
 mod verdict;
+pub mod words;
 
 use std::ops::ControlFlow;
 
@@ -34,7 +35,8 @@ pub use mark::{Mark, digest};
 pub use owner::UNNAMED_ACCOUNT;
 pub use receipt::{Answer, Receipt, answered};
 pub use record::{
-    Call, Drift, FieldChange, Finished, Operation, Outcome, Pins, Place, Purpose, Record, Sought,
+    Call, Drift, FieldChange, Finished, Operation, Outcome, Pins, Place, Purpose, Record, Sought, edge,
+    split_edge,
 };
 pub use situation::*;
 pub use step::*;

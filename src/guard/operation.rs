@@ -67,13 +67,13 @@ impl Pass<'_> {
         Call {
             verb: step.verb.to_owned(),
             subject: step.subject.clone(),
-            target: match &step.effect {
+            retires: match &step.effect {
                 Effect::Retires(id) => Some(id.clone()),
                 _ => None,
             },
             creates: false,
-            succeeds: matches!(step.effect, Effect::Succeeds { .. }),
-            removes: false,
+            makes_successor: matches!(step.effect, Effect::Succeeds { .. }),
+            deletes: false,
             may_recreate: step.effect == Effect::ChangesOrMakes,
             sought: match &step.effect {
                 Effect::Succeeds { key, known } => Some(self.sought(key, known)),

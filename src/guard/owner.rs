@@ -86,23 +86,25 @@ impl<'a> Pass<'a> {
             _ => {}
         }
         let visible_by = first_sight.then(|| self.note_arrival()).flatten();
-        let is_dated = self.record.born().is_some();
+        let is_dated = self.record.created_at().is_some();
         let earlier = self.record.binding.take().unwrap_or_default();
         // An earlier date is that of what had the id before, which a stale read can still show.
-        let (born, born_may_move) = match !is_new && (is_dated || resource.born < earlier.born) {
-            true => (earlier.born, earlier.born_may_move),
-            false => {
-                (resource.born.clone(), resource.born.is_some() && matches!(resource.health, Health::Busy))
-            }
-        };
+        let (created_at, created_at_is_provisional) =
+            match !is_new && (is_dated || resource.created_at < earlier.created_at) {
+                true => (earlier.created_at, earlier.created_at_is_provisional),
+                false => (
+                    resource.created_at.clone(),
+                    resource.created_at.is_some() && matches!(resource.health, Health::Busy),
+                ),
+            };
         let keeps_another_mark = resource.mark_is_final && resource.mark.as_ref() != Some(&self.intent.mark);
         let takes_over = keeps_another_mark && self.intent.policy.may_write();
         self.record.binding = Some(Binding {
-            held_as: takes_over.then(|| self.intent.mark.to_string()),
+            taken_over_as: takes_over.then(|| self.intent.mark.to_string()),
             id: Some(resource.id.clone()),
             handle: resource.handle.clone(),
-            born,
-            born_may_move,
+            created_at,
+            created_at_is_provisional,
             visible_by: visible_by.or(earlier.visible_by.filter(|_| !is_new)),
             predecessors: reading.predecessors.iter().map(|left| left.id.clone()).collect(),
             resources_seen: earlier.resources_seen.saturating_add(first_sight.into()),
@@ -146,7 +148,7 @@ impl<'a> Pass<'a> {
         };
         let Traits { noun, create, .. } = self.situation.traits;
         // A clock may have jumped past it. But an open deletion explains an absence, so no restart prolongs that.
-        if !self.record.latest_call().is_some_and(|call| call.removes) {
+        if !self.record.latest_call().is_some_and(|call| call.deletes) {
             time = time.max(later(self.situation.clock_steady_since, create.visible_within));
         }
         if reading.began >= time {
@@ -180,7 +182,7 @@ impl<'a> Pass<'a> {
     /// The record stands in for a mark that cannot be rewritten. A copy of it in another cluster does not count.
     fn has_taken_over(&self, resource: &Resource) -> bool {
         let binding = self.record.binding.as_ref().filter(|it| it.id.as_ref() == Some(&resource.id));
-        binding.is_some_and(|it| it.held_as == Some(self.intent.mark.to_string()))
+        binding.is_some_and(|it| it.taken_over_as == Some(self.intent.mark.to_string()))
     }
 
     fn other_owner(&self, resource: &Resource) -> Option<Problem> {

@@ -43,7 +43,7 @@ impl Pass<'_> {
                 call.lost_after = later(self.situation.now, call.lost_after.duration_since(latest_arrival));
                 call.accepted = true;
                 call.request_id.clone_from(&receipt.request_id);
-                if let Some(binding) = self.record.binding.as_mut().filter(|_| sent.removes) {
+                if let Some(binding) = self.record.binding.as_mut().filter(|_| sent.deletes) {
                     binding.visible_by = None;
                 }
                 if let Some(id) = receipt.id.clone().filter(|_| sent.makes_a_resource()) {

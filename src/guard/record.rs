@@ -36,7 +36,7 @@ pub struct Record {
     pub binding: Option<Binding>,
     /// What was last applied, which is how an edit is told from drift.
     pub applied: Option<Applied>,
-    /// The resources that this one needs, as KIND/ID. Their objects wait for this one when they are deleted.
+    /// The resources that this one needs, as KIND/HANDLE. Their objects wait for this one when they are deleted.
     pub uses: Vec<String>,
     /// Recent tries at each field, which are limited so that nothing repeats for ever.
     pub attempts: Vec<Attempts>,
@@ -85,8 +85,12 @@ impl Record {
     }
 
     /// When the resource was made, once that is certain. Whatever has its id and a later date is another.
-    pub fn born(&self) -> Option<&String> {
-        self.binding.as_ref().filter(|it| !it.born_may_move && !self.is_creating())?.born.as_ref()
+    pub fn created_at(&self) -> Option<&String> {
+        self.binding
+            .as_ref()
+            .filter(|it| !it.created_at_is_provisional && !self.is_creating())?
+            .created_at
+            .as_ref()
     }
 
     /// Whether something may exist in the cloud that deleting the object has to take care of.
@@ -117,13 +121,13 @@ pub struct Binding {
     /// The id together with its parent's, where the id alone is not unique.
     pub handle: Option<String>,
     /// When the cloud made it, where an id can later name another resource.
-    pub born: Option<String>,
+    pub created_at: Option<String>,
     /// It was still being made when that date was read, so the final one may be later.
-    pub born_may_move: bool,
+    pub created_at_is_provisional: bool,
     /// Until this time a read may still miss the new resource, so that proves nothing.
     pub visible_by: Option<Timestamp>,
     /// The object's owner mark when it took over a resource that keeps another for good.
-    pub held_as: Option<String>,
+    pub taken_over_as: Option<String>,
     /// A Secret without which it cannot be reached, and which is therefore kept until it is gone.
     pub secret: Option<String>,
     /// Resources that this one took over from, oldest first. They are removed once it is usable.
@@ -210,13 +214,13 @@ pub struct Call {
     pub verb: String,
     pub subject: Option<String>,
     /// What it retires: a predecessor, or the resource in favour of one.
-    pub target: Option<String>,
+    pub retires: Option<String>,
     /// This call makes the resource.
     pub creates: bool,
     /// This call makes a successor, which has another id.
-    pub succeeds: bool,
+    pub makes_successor: bool,
     /// This call deletes the resource.
-    pub removes: bool,
+    pub deletes: bool,
     /// This call would make the resource anew if it arrived after a deletion.
     pub may_recreate: bool,
     /// How to recognise what it makes, should the answer be lost.
@@ -245,7 +249,7 @@ pub struct Call {
 
 impl Call {
     pub fn makes_a_resource(&self) -> bool {
-        self.creates || self.succeeds
+        self.creates || self.makes_successor
     }
 }
 
@@ -356,4 +360,14 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// An entry of `uses`.
+pub fn edge(kind: &str, handle: &str) -> String {
+    format!("{kind}/{handle}")
+}
+
+/// Its kind and its handle.
+pub fn split_edge(edge: &str) -> Option<(&str, &str)> {
+    edge.split_once('/')
 }

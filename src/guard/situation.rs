@@ -169,7 +169,7 @@ pub enum Found {
 pub struct Resource {
     pub id: String,
     pub handle: Option<String>,
-    pub born: Option<String>,
+    pub created_at: Option<String>,
     pub mark: Option<Mark>,
     /// The mark can be neither changed nor removed.
     pub mark_is_final: bool,

@@ -27,7 +27,8 @@ impl Pass<'_> {
     /// The resource is gone, and the object stands for its predecessor again. No call so far was about that.
     pub(super) fn fall_back(&mut self) {
         self.record.attempts.retain(|attempts| attempts.field != RESOURCE);
-        let was_asked_for = self.record.call().is_some_and(|call| call.target.as_deref() == self.record.id());
+        let was_asked_for =
+            self.record.call().is_some_and(|call| call.retires.as_deref() == self.record.id());
         match &mut self.record.operation {
             Some(open) if open.has_several_calls() => open.call = None,
             Some(_) if was_asked_for => self.end_operation(Outcome::Done, None),
@@ -42,7 +43,7 @@ impl Pass<'_> {
             return Flow::Continue(());
         };
         let has_arrived = call.accepted || call.has_shown || call.was_pending;
-        let is_on_its_way = (call.succeeds && !call.has_shown)
+        let is_on_its_way = (call.makes_successor && !call.has_shown)
             || (call.may_recreate && !call.accepted)
             || (operation.lane.is_some() && operation.purpose != Purpose::Delete && !has_arrived);
         if is_on_its_way && !self.has_waited_out(call, reading) {

@@ -19,7 +19,7 @@ impl Pass<'_> {
             match self.require_due(step) {
                 Ok(()) => {
                     let call =
-                        Call { removes: resource.teardown.last() == Some(step), ..self.call_for(step) };
+                        Call { deletes: resource.teardown.last() == Some(step), ..self.call_for(step) };
                     return self.act(Operation { call: Some(call.clone()), ..operation }, call, &resource.id);
                 }
                 Err(problem) => waits.push(problem),

@@ -99,12 +99,13 @@ pub enum Reason {
     InUse,
     DriftSuspected,
     RetryScheduled,
-    RetryLimit,
+    RetryingDaily,
     Refused,
     QuotaExceeded,
     CoolingDown,
     Throttled,
     CloudUnavailable,
+    KubernetesUnavailable,
     ProviderConfigMissing,
     SecretMissing,
     CredentialsDeleting,
@@ -138,7 +139,7 @@ pub enum Reason {
     ResourceNotFound,
     ResourceFailed,
     ResourceHeld,
-    NotPermitted,
+    BlockedByPolicy,
     NotPossible,
     RolloutHalted,
     InvalidBudget,
@@ -146,14 +147,14 @@ pub enum Reason {
 
 impl Reason {
     /// Where settle has stopped repeating a change that does not last (G5).
-    pub const BROKEN_LOOPS: [Self; 3] = [Self::RetryLimit, Self::TooManyFailures, Self::Reverted];
+    pub const BROKEN_LOOPS: [Self; 3] = [Self::RetryingDaily, Self::TooManyFailures, Self::Reverted];
 
     pub fn needs_a_person(self) -> bool {
         self >= Self::InvalidSpec
     }
 
     /// Whether a budget or the account's limits hold up a step.
-    pub fn is_a_budgets(self) -> bool {
+    pub fn is_budget_hold(self) -> bool {
         matches!(
             self,
             Self::DisruptionLimit | Self::OutsideWindow | Self::RolloutHalted | Self::InvalidBudget
@@ -169,6 +170,7 @@ impl Reason {
                 | QuotaExceeded
                 | Throttled
                 | CloudUnavailable
+                | KubernetesUnavailable
                 | ProviderConfigMissing
                 | InvalidStatus
                 | InvalidCredentials

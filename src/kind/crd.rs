@@ -29,7 +29,7 @@ pub fn of_kind<K: Kind>() -> Built {
         description: K::INFO.description,
         scope: "Namespaced",
         spec,
-        status: schema::<Status<K::Observation>>(),
+        status: schema::<Status<K::Details>>(),
         columns,
         rules: K::INFO.grow_only.iter().map(|path| never_shrinks(path)).collect(),
     })
@@ -65,7 +65,7 @@ pub fn of_config<C: Cloud>(kind: ConfigKind) -> Built {
 
 pub fn of_budget() -> Built {
     let count = |field: &str| json!({"name": field.to_uppercase(), "type": "integer", "jsonPath": format!(".status.{field}")});
-    let counts = ["allowed", "done", "running", "waiting", "failed"].map(count);
+    let counts = ["limit", "done", "running", "waiting", "failed"].map(count);
     build(Parts {
         group: BUDGET.0,
         kind: BUDGET.1,

@@ -30,11 +30,13 @@ pub use secret::SecretData;
 pub use survey::Survey;
 pub use terms::*;
 
+use crate::api::KindId;
 use crate::gate::Permit;
 use crate::guard::{Answer, Call, Confirmation, Difference, Grade, Mark, Problem, Step, Target};
 
 pub trait Kind: Send + Sync + Sized + 'static {
     const INFO: Info;
+    const ID: KindId = (Self::Cloud::GROUP, Self::INFO.kind);
 
     /// Whether one `list` serves all places of the account. The kind then needs its own `find` and `within`.
     const LISTS_ALL_PLACES: bool = false;
@@ -43,7 +45,7 @@ pub trait Kind: Send + Sync + Sized + 'static {
     /// `spec.forProvider`.
     type Spec: DeserializeOwned + JsonSchema + Send + Sync;
     /// `status.atProvider`, less the id and the state.
-    type Observation: Serialize + JsonSchema;
+    type Details: Serialize + JsonSchema;
     /// What it lives in: text fields, named as in the spec. It is stored, and changing it is a replacement.
     /// One that is named `project` gets disruption limits of its own.
     type Place: Serialize + DeserializeOwned + Send + Sync;
@@ -98,7 +100,7 @@ pub trait Kind: Send + Sync + Sized + 'static {
 
     fn summary(seen: &Self::Seen) -> Summary;
 
-    fn observation(seen: &Self::Seen) -> Self::Observation;
+    fn details(seen: &Self::Seen) -> Self::Details;
 
     /// What goes into the connection Secret.
     fn connection(want: &Self::Want, seen: &Self::Seen) -> BTreeMap<String, String>;

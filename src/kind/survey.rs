@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Cloud, Entries, Kind, OWNER_KEY, SecretData, Surroundings, mark_in};
+use super::{Entries, Kind, OWNER_KEY, SecretData, Surroundings, mark_in};
 use crate::api::{Key, KindId, Spec, parse};
 use crate::guard::{Mark, Problem};
 
@@ -46,21 +46,30 @@ pub struct Existing {
 }
 
 impl Survey<'_> {
-    pub fn wants<K: Kind>(&self) -> bool {
-        self.kinds.is_empty() || self.kinds.contains(&(K::Cloud::GROUP, K::INFO.kind))
+    pub fn wants(&self, any_of: &[KindId]) -> bool {
+        self.kinds.is_empty() || any_of.iter().any(|kind| self.kinds.contains(kind))
     }
 
-    /// What `listing` finds. If it fails, that is noted, and the survey goes on.
-    pub async fn read<T: Default>(
+    /// What `listing` finds. A failure is noted, and whatever could come out wrong without it has to be left out.
+    pub async fn read<T>(
         &mut self,
         what: &str,
         listing: impl Future<Output = Result<T, Problem>>,
-    ) -> T {
+    ) -> Option<T> {
         (self.progress)(what);
         let note = |problem: Problem| {
             self.findings.failures.push(problem.within(format_args!("cannot read {what}")))
         };
-        listing.await.map_err(note).unwrap_or_default()
+        listing.await.map_err(note).ok()
+    }
+
+    /// For a listing whose failure can only make for fewer manifests.
+    pub async fn list<T>(
+        &mut self,
+        what: &str,
+        listing: impl Future<Output = Result<Vec<T>, Problem>>,
+    ) -> Vec<T> {
+        self.read(what, listing).await.unwrap_or_default()
     }
 
     /// Null, `""`, `[]` and `{}` are left out of `spec`, but for a blank `name`.
@@ -70,7 +79,7 @@ impl Survey<'_> {
         if is_nameless {
             spec["name"] = "".into();
         }
-        let (kind, id, label) = ((K::Cloud::GROUP, K::INFO.kind), id.to_owned(), label.to_owned());
+        let (kind, id, label) = (K::ID, id.to_owned(), label.to_owned());
         self.findings.resources.push_mut(Existing {
             kind,
             handle: id.clone(),
@@ -86,12 +95,17 @@ impl Survey<'_> {
         self.findings.remarks.push(text);
     }
 
-    /// The connection Secret of the object that stands for a resource already.
+    /// The name and the spec of the object that stands for a resource already.
+    pub fn object_of<K: Kind>(&self, handle: &str) -> Option<(String, Spec<Value>)> {
+        let object = self.surroundings.owner_for(self.asker, K::ID, handle)?;
+        Some((kube::ResourceExt::name_any(&*object), parse(&object.spec).ok()?))
+    }
+
+    /// Its connection Secret.
     pub async fn connection_of<K: Kind>(&self, handle: &str) -> Option<Arc<SecretData>> {
-        let object = self.surroundings.owner_for(self.asker, (K::Cloud::GROUP, K::INFO.kind), handle)?;
-        let named = parse::<Spec<Value>>(&object.spec).ok()?.write_connection_secret_to_ref.map(|it| it.name);
-        let name =
-            named.or_else(|| Some(kube::ResourceExt::name_any(&*object) + K::INFO.connection_suffix?))?;
+        let (object, spec) = self.object_of::<K>(handle)?;
+        let named = spec.write_connection_secret_to_ref.map(|it| it.name);
+        let name = named.or_else(|| K::INFO.default_connection_secret(&object))?;
         self.surroundings.secret_for(self.asker, &Key::secret(self.asker.namespace(), &name)).await.ok()
     }
 }
@@ -145,7 +159,7 @@ pub fn unless(usual: bool, value: &Value) -> Option<bool> {
 }
 
 /// A description that leaves room for the mark. A longer one is left as it is.
-pub fn short(description: &str) -> Option<&str> {
+pub fn if_room_for_a_mark(description: &str) -> Option<&str> {
     Some(description).filter(|text| text.chars().count() <= 200)
 }
 

@@ -43,6 +43,11 @@ impl Info {
             passes_on: &[],
         }
     }
+
+    /// The name of an object's connection Secret, where its spec names none.
+    pub fn default_connection_secret(&self, object: &str) -> Option<String> {
+        self.connection_suffix.map(|suffix| format!("{object}{suffix}"))
+    }
 }
 
 /// The place of a resource that lives in the account itself.
@@ -86,7 +91,7 @@ pub struct Summary {
     /// What tells it from another that could turn up under the same key.
     pub likeness: Option<String>,
     /// When it was made, if its id can later name another resource (G6). A later date has to sort later.
-    pub born: Option<String>,
+    pub created_at: Option<String>,
 }
 
 pub enum Owner {
@@ -107,7 +112,7 @@ impl From<Option<Mark>> for Owner {
 impl Summary {
     pub fn new(id: &str, state: &str, health: Health, owner: impl Into<Owner>) -> Self {
         let (id, state) = (id.to_owned(), state.to_owned());
-        Self { id, state, health, owner: owner.into(), key: None, likeness: None, born: None }
+        Self { id, state, health, owner: owner.into(), key: None, likeness: None, created_at: None }
     }
 
     pub fn holding(self, key: impl Into<String>) -> Self {

@@ -50,7 +50,7 @@ pub(super) fn order<K: Kind>(record: &Record, call: &Call) -> Option<Order<K::Ch
 /// What `call` acts on: the resource, or one of its predecessors.
 pub(super) fn subject_of<'a, K: Kind>(look: &'a Look<K>, call: &Call) -> Option<&'a K::Seen> {
     let Located { seen, predecessors, .. } = &look.located;
-    match &call.target {
+    match &call.retires {
         Some(id) => {
             predecessors.iter().chain(seen).map(|seen| &**seen).find(|seen| K::summary(seen).id == *id)
         }
@@ -80,7 +80,7 @@ fn resource<K: Kind>(
     let applied = Vec::from_iter(record.applied.iter().flat_map(|it| it.stamps.keys()).map(String::as_str));
     let withdrawal = K::withdrawal(spec, seen, &applied).map(|step| Step { frees_dependants: true, ..step });
     let is_unused =
-        |edge: &&String| edge.split_once('/').is_some_and(|(kind, handle)| !K::may_use(seen, kind, handle));
+        |edge: &&String| split_edge(edge).is_some_and(|(kind, handle)| !K::may_use(seen, kind, handle));
     Resource {
         claimed_by: claimant.map(|claimant| claimant.name),
         handle,
@@ -93,7 +93,7 @@ fn resource<K: Kind>(
         set_mark: K::mark(seen, Some(&managed.intent.mark)),
         clear_mark: K::mark(seen, None),
         id: summary.id,
-        born: summary.born,
+        created_at: summary.created_at,
         state: summary.state,
         health: summary.health,
     }
@@ -117,7 +117,7 @@ fn rival<K: Kind>(fleet: &Fleet, managed: &Managed, look: &Look<K>, holder: &Sum
 
 pub(super) fn at_provider<K: Kind>(seen: &K::Seen) -> AtProvider {
     let Summary { id, state, .. } = K::summary(seen);
-    let details = match serde_json::to_value(K::observation(seen)) {
+    let details = match serde_json::to_value(K::details(seen)) {
         Ok(serde_json::Value::Object(details)) => details,
         _ => serde_json::Map::new(),
     };

@@ -49,7 +49,7 @@ pub(super) async fn locate<K: Kind>(
     let poll_interval = poll_interval.max(listing_takes * 2);
     let listed = match freshness {
         Freshness::Listed => Some(account.listings.poll(&at, poll_interval).await?),
-        Freshness::Watched(interval) => {
+        Freshness::Following(interval) => {
             Some(account.listings.recent(&at, interval.max(listing_takes * 4).min(poll_interval)).await?)
         }
         Freshness::Live => None,
@@ -117,7 +117,7 @@ impl<K: Kind> Search<'_, K> {
         {
             lineage.extend(self.read(&id).await?);
         }
-        let Some(call) = record.awaited().filter(|call| call.succeeds) else { return Ok(lineage) };
+        let Some(call) = record.awaited().filter(|call| call.makes_successor) else { return Ok(lineage) };
         match (&call.successor, &call.sought) {
             (Some(id), _) => lineage.extend(self.read(id).await?),
             (None, Some(sought)) => {
@@ -131,7 +131,11 @@ impl<K: Kind> Search<'_, K> {
 
     /// Whether the recorded id now names another resource.
     fn is_reborn(&self, summary: &Summary) -> bool {
-        summary.born.as_ref().zip(self.managed.status.record.born()).is_some_and(|(now, then)| now > then)
+        summary
+            .created_at
+            .as_ref()
+            .zip(self.managed.status.record.created_at())
+            .is_some_and(|(now, then)| now > then)
     }
 
     fn is_explained(&self, summary: &Summary) -> bool {
@@ -139,7 +143,7 @@ impl<K: Kind> Search<'_, K> {
             return false;
         };
         // Once the cloud has named what it made, nothing else will do.
-        let is_unnamed = call.succeeds || self.managed.status.record.id().is_none();
+        let is_unnamed = call.makes_successor || self.managed.status.record.id().is_none();
         is_unnamed
             && call.sought.as_ref().is_some_and(|it| it.explains(&summary.id, summary.likeness.as_deref()))
     }
@@ -173,7 +177,7 @@ impl<K: Kind> Search<'_, K> {
         // fleet that is applied or deleted at once shares a few. In a lane, a reading has to follow the last holder's.
         let record = &self.managed.status.record;
         let has_none_coming = record.binding.is_none()
-            || record.latest_call().is_some_and(|call| call.removes && call.accepted);
+            || record.latest_call().is_some_and(|call| call.deletes && call.accepted);
         let max_age = match has_none_coming && self.entered.lane(None).is_none() {
             true => self.managed.object.received.elapsed().min(self.poll_interval),
             false => Duration::ZERO,

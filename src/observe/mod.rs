@@ -30,7 +30,7 @@ pub enum Freshness {
     /// From the account's shared listing, up to a poll interval old. No call is sent on the strength of it.
     Listed,
     /// The same for open operations that are polled together, at about this interval.
-    Watched(Duration),
+    Following(Duration),
     /// From requests that begin now.
     Live,
 }
@@ -107,7 +107,7 @@ pub fn erase_cloud<C: Cloud>() -> Arc<dyn AnyCloud> {
 #[async_trait]
 impl<K: Kind> AnyKind for Erased<K> {
     fn id(&self) -> KindId {
-        (K::Cloud::GROUP, K::INFO.kind)
+        K::ID
     }
 
     fn info(&self) -> Info {

@@ -91,8 +91,9 @@ pub(super) async fn observe<K: Kind>(fleet: &Fleet, managed: &Managed, freshness
 }
 
 fn connection_secret<K: Kind>(managed: &Managed) -> Option<Key> {
-    let named = |suffix| Key::secret(managed.key.namespace(), &format!("{}{suffix}", managed.key.name));
-    managed.connection_secret.clone().or_else(|| K::INFO.connection_suffix.map(named))
+    let by_default =
+        || Some(Key::secret(managed.key.namespace(), &K::INFO.default_connection_secret(&managed.key.name)?));
+    managed.connection_secret.clone().or_else(by_default)
 }
 
 /// Looks where the record points, and if nothing is there, where the spec does. It also returns the latter.

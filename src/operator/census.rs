@@ -23,7 +23,7 @@ fn state(object: &Object) -> &'static str {
 }
 
 pub fn take(stores: &Stores, registry: &mut Registry) {
-    let [objects, holds, unsynced] = std::array::from_fn(|_| Family::<Labels, Gauge>::default());
+    let [objects, unready, unsynced] = std::array::from_fn(|_| Family::<Labels, Gauge>::default());
     for (&kind, stores) in &stores.objects {
         let mut alike = HashMap::<_, i64>::new();
         for object in stores.iter().flat_map(|store| store.state()) {
@@ -36,11 +36,11 @@ pub fn take(stores: &Stores, registry: &mut Registry) {
             unsynced.get_or_create(&of_kind(kind, &[])).inc_by(if is_unsynced { count } else { 0 });
             if let Some(reason) = hold {
                 let labels = of_kind(kind, &[("state", state), ("reason", &reason.to_string())]);
-                holds.get_or_create(&labels).inc_by(count);
+                unready.get_or_create(&labels).inc_by(count);
             }
         }
     }
     registry.register("objects", "Objects by state", objects);
-    registry.register("holds", "Objects that are not Ready, by the reason", holds);
+    registry.register("unready_objects", "Objects that are not Ready, by the reason", unready);
     registry.register("unsynced_objects", "Objects whose last exchange with the cloud failed", unsynced);
 }

@@ -1,6 +1,7 @@
 //! Runs the reconciles that the agenda calls for.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
@@ -67,7 +68,7 @@ pub fn subjects(chosen: &[String]) -> Subjects {
 }
 
 /// Runs for ever. Dropping it ends every reconcile where it stands, which is as safe as being killed.
-pub async fn run(fleet: &Arc<Fleet>, subjects: &Subjects, filled: &Filled) {
+pub async fn run(fleet: &Arc<Fleet>, subjects: &Subjects, filled: &Filled) -> Infallible {
     let managed = subjects.iter().filter(|(_, subject)| matches!(subject, Subject::Managed(_)));
     managed.for_each(|(kind, _)| METRICS.start_at_zero(*kind));
     let mut tasks = JoinSet::new();

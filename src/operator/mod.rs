@@ -24,7 +24,7 @@ pub use args::{Args, Conduct, Reach, object_name};
 use crate::fleet::Settings;
 use crate::gate::Tenure;
 use crate::metrics::METRICS;
-use crate::reconcile::LOST_BINDING;
+use crate::reconcile::LOST_RBAC_HINT;
 use cluster::Clients;
 use controllers::Subjects;
 use election::Election;
@@ -125,7 +125,7 @@ async fn lead(
     probes: &Probes,
 ) -> Result<(), String> {
     for namespace in lost {
-        tracing::warn!(namespace, "going on without a namespace that was deleted. {LOST_BINDING}");
+        tracing::warn!(namespace, "going on without a namespace that was deleted. {LOST_RBAC_HINT}");
     }
     let (fleet, filled) = watches::start(clients, settings, subjects.keys().copied());
     filled.all_but(lost).await;
@@ -135,8 +135,7 @@ async fn lead(
     let Settings { holder, namespaces, .. } = &fleet.settings;
     let namespaces = if namespaces.is_empty() { "(all)".to_owned() } else { namespaces.join(",") };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), holder, namespaces, "settle is running");
-    controllers::run(&fleet, subjects, &filled).await;
-    Err("the controllers have ended".to_owned())
+    match controllers::run(&fleet, subjects, &filled).await {}
 }
 
 /// Ends at the first SIGTERM or SIGINT. A second one ends the process at once, which is just as safe.

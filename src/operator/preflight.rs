@@ -16,7 +16,7 @@ use super::cluster::unreachable;
 use super::election::Terms;
 use crate::api::{BUDGET, KindId, VERSION, api_resource, cloud_of};
 use crate::fleet::scopes_of;
-use crate::words::name_some;
+use crate::guard::words::name_some;
 
 /// A review of rules needs a namespace. In one that no binding names, it shows what holds cluster-wide.
 const NO_NAMESPACE: &str = "settle-no-such-namespace";

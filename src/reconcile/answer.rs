@@ -21,7 +21,7 @@ impl Driver {
         observation: Observation,
         call: &Call,
     ) -> kube::Result<Next> {
-        let Some(sender) = &observation.sender else { return Ok(Next::Watch(AFTER_CALL)) };
+        let Some(sender) = &observation.sender else { return Ok(Next::Follow(AFTER_CALL)) };
         let permit = Permit::for_saved(call, &self.fleet.settings.tenure);
         let new_edges = if call.creates { &managed.status.record.uses[..] } else { &[] };
         let answer = match self.fleet.require_parents_stay(&managed.key, new_edges).await {
@@ -40,7 +40,7 @@ impl Driver {
         Ok(match answer {
             // Only the next pass shows a refusal in the conditions, and it has to come before the next try.
             Answer::Refused(_) => Next::After(AFTER_CALL),
-            Answer::Accepted(_) | Answer::Unclear(_) => Next::Watch(self.watch_interval(&managed)),
+            Answer::Accepted(_) | Answer::Unclear(_) => Next::Follow(self.follow_interval(&managed)),
         })
     }
 

@@ -1,4 +1,4 @@
-//! The status of a DisruptionBudget. What it allows does not depend on that, but for a retry, which counts once saved.
+//! The status of a DisruptionBudget. Admission reads only `retriedAt` from it.
 
 use kube::Resource;
 

@@ -5,11 +5,11 @@ use tokio::sync::RwLockReadGuard;
 
 use super::Driver;
 use crate::clock;
+use crate::guard::words::name_some;
 use crate::guard::{
     self, Decision, Found, Observed, Operation, Problem, Purpose, Reading, Reason, Situation, Verdict,
 };
 use crate::observe::{Managed, Observation};
-use crate::words::name_some;
 
 impl Driver {
     /// Asks the guard, and asks again if the disruption that it wants would have to wait.
@@ -183,7 +183,7 @@ impl Driver {
         let has_lapsed = !status.conditions.is_synced()
             && status.record.latest_call().is_some_and(|it| it.lost_after < clock::now());
         self.fleet.enter_lane(key, Some(&status.record).filter(|_| !has_lapsed));
-        let is_waiting = situation.withheld.as_ref().is_some_and(|hold| hold.reason.is_a_budgets());
+        let is_waiting = situation.withheld.as_ref().is_some_and(|hold| hold.reason.is_budget_hold());
         self.fleet.enter_slot(key, object, &status.record, is_waiting);
     }
 }

@@ -9,9 +9,9 @@ use super::schedule::{Next, by_age};
 use crate::api::{ConfigKind, ConfigStatus, Key, Object, parse};
 use crate::clock;
 use crate::fleet::Fleet;
+use crate::guard::words::name_some;
 use crate::guard::{Problem, Reason, Verdict};
 use crate::observe::AnyCloud;
-use crate::words::name_some;
 
 pub struct ConfigDriver {
     pub fleet: Arc<Fleet>,

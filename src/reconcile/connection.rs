@@ -1,6 +1,7 @@
 //! When the connection Secret is published, and what its state does to the verdict.
 
 use super::Driver;
+use crate::fleet::kubernetes_problem;
 use crate::guard::{Decision, Problem, Reason, Verdict};
 use crate::kind::{SecretData, Surroundings};
 use crate::observe::{Connection, Managed, Observation};
@@ -51,7 +52,7 @@ impl Driver {
                 );
                 Problem::new(Reason::SecretConflict, message)
             }
-            Err(error) => Problem::new(Reason::SecretMissing, format!("{secret} cannot be written: {error}")),
+            Err(error) => kubernetes_problem(secret, &error),
         };
         if decision.verdict == Verdict::Settled {
             decision.verdict = problem.into();

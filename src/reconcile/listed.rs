@@ -20,9 +20,8 @@ impl Driver {
         let decision = self.decide(&managed, &mut observation);
         let mut status = status_after(&managed, &observation, &decision);
         // Which budget holds a step is nothing that the cloud knows, and a fleet of them changes at once.
-        let is_held =
-            matches!(&decision.verdict, Verdict::Wait(it) | Verdict::Stalled(it) if it.reason.is_a_budgets());
-        let stays_held = is_held && managed.object.standing.hold.is_some_and(Reason::is_a_budgets);
+        let is_held = matches!(&decision.verdict, Verdict::Wait(it) | Verdict::Stalled(it) if it.reason.is_budget_hold());
+        let stays_held = is_held && managed.object.standing.hold.is_some_and(Reason::is_budget_hold);
         if stays_held {
             status.conditions.clone_from(&managed.status.conditions);
         }
@@ -45,7 +44,7 @@ impl Driver {
         }
         let freshness = match status.record.call() {
             Some(call) if call.was_pending && self.is_in_a_crowd(&managed) => {
-                Freshness::Watched(self.watch_interval(&managed))
+                Freshness::Following(self.follow_interval(&managed))
             }
             _ if is_at_rest(object, status) => Freshness::Listed,
             _ => return None,

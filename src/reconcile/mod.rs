@@ -5,6 +5,7 @@ pub mod budget;
 mod clearance;
 pub mod config;
 mod connection;
+mod errors;
 mod listed;
 mod rehearsal;
 mod report;
@@ -21,8 +22,9 @@ use crate::fleet::Fleet;
 use crate::guard::{Decision, Observed, Reason, Verdict};
 use crate::observe::{AnyKind, Freshness, Managed, Observation};
 
+pub use errors::{LOST_RBAC_HINT, after_error, is_mere_race};
 pub use rehearsal::Rehearsal;
-pub use schedule::{LOST_BINDING, Next, after_error, is_mere_race};
+pub use schedule::Next;
 
 pub struct Driver {
     pub fleet: Arc<Fleet>,

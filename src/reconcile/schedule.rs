@@ -19,14 +19,11 @@ const USUAL_READ: Duration = Duration::from_millis(250);
 /// So the open operations of a config and kind are polled 100 times a second at most, together.
 const PER_OPEN_OPERATION: Duration = Duration::from_millis(10);
 
-pub const LOST_BINDING: &str = "A namespace that is deleted takes its RoleBindings along; if objects are left in it, bind \
-                                settle's ClusterRole for objects with a ClusterRoleBinding until they have gone";
-
 /// Whichever it is, a change brings the next pass at once.
 #[derive(Clone, Copy)]
 pub enum Next {
     /// To follow an open operation.
-    Watch(Duration),
+    Follow(Duration),
     After(Duration),
     /// A routine check.
     Poll(Duration),
@@ -36,7 +33,7 @@ pub enum Next {
 impl Next {
     pub fn on_the_agenda(self, key: &Key, object: &Object) -> Option<(LineId, Duration)> {
         let (urgency, delay) = match self {
-            Self::Watch(delay) => (Urgency::Open, delay),
+            Self::Follow(delay) => (Urgency::Open, delay),
             Self::After(delay) => (urgency_of(key, object), delay),
             Self::Poll(delay) => (Urgency::Routine, delay),
             Self::OnChange => return None,
@@ -51,7 +48,7 @@ impl Driver {
     }
 
     /// An operation is polled more slowly as it ages, and as more of its config and kind are open.
-    pub(super) fn watch_interval(&self, managed: &Managed) -> Duration {
+    pub(super) fn follow_interval(&self, managed: &Managed) -> Duration {
         let [open, ..] = self.fleet.agenda.members(&managed.config(), managed.key.kind);
         let (longest, open) = (self.fleet.settings.poll_interval, u32::try_from(open).unwrap_or(u32::MAX));
         by_age(waiting_for(&managed.status), longest).max(PER_OPEN_OPERATION * open).min(longest)
@@ -74,15 +71,19 @@ impl Driver {
             Verdict::Wait(problem) if matches!(problem.reason, Reason::ReferenceNotReady | Reason::InUse) => {
                 Some(by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval))
             }
-            Verdict::Wait(problem) if problem.reason != Reason::Paused && !problem.reason.is_a_budgets() => {
-                Some(self.watch_interval(managed).max(took.saturating_sub(USUAL_READ) * 4).min(poll_interval))
+            Verdict::Wait(problem)
+                if problem.reason != Reason::Paused && !problem.reason.is_budget_hold() =>
+            {
+                Some(
+                    self.follow_interval(managed).max(took.saturating_sub(USUAL_READ) * 4).min(poll_interval),
+                )
             }
             _ => None,
         };
         // The margin keeps a timer that fires a moment early from costing a pass.
         let delay = wait.unwrap_or(poll) + Duration::from_millis(20);
         match wait {
-            _ if status.record.operation.is_some() => Next::Watch(delay),
+            _ if status.record.operation.is_some() => Next::Follow(delay),
             Some(_) if could_read => Next::After(delay),
             _ => Next::Poll(delay),
         }
@@ -97,23 +98,4 @@ pub(super) fn by_age(age: Duration, longest: Duration) -> Duration {
 fn waiting_for(status: &Status) -> Duration {
     let sent = status.record.latest_call().map(Call::recorded_at);
     sent.or(status.conditions.last_transition()).map_or(Duration::ZERO, clock::since)
-}
-
-/// The object has changed or gone meanwhile, which is no fault.
-pub fn is_mere_race(error: &kube::Error) -> bool {
-    matches!(error, kube::Error::Api(status) if status.is_conflict() || status.is_not_found())
-}
-
-/// Only Kubernetes can fail a reconcile.
-pub fn after_error(error: &kube::Error) -> Next {
-    if is_mere_race(error) {
-        return Next::After(AFTER_CALL);
-    }
-    match error {
-        kube::Error::Api(status) if status.is_forbidden() => {
-            tracing::warn!(%error, "Kubernetes forbids a call; grant it in settle's RBAC. {LOST_BINDING}");
-        }
-        _ => tracing::warn!(%error, "a call to Kubernetes failed; trying again"),
-    }
-    Next::After(Duration::from_secs(5))
 }

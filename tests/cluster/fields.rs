@@ -138,7 +138,7 @@ async fn drift_is_corrected_unless_ignored_and_three_times_a_day_at_most(stage: 
             assert_eq!(stage.cloud.server(&id).await["metadata"]["role"], "web");
         }
     }
-    assert_mentions(&stage.until_reason("RetryLimit").await, &["metadata.role"]);
+    assert_mentions(&stage.until_reason("RetryingDaily").await, &["metadata.role"]);
     let drift = stage.instance().await["status"]["drift"].take();
     assert_eq!(
         (&drift[0]["field"], &drift[0]["desired"], &drift[0]["observed"], &drift[1]),

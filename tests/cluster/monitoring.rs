@@ -38,7 +38,7 @@ async fn metrics_and_logs_tell_what_happened() {
         format!(r#"settle_loops_broken_total{{{INSTANCE},reason="Reverted"}} 0"#),
         r#"settle_cloud_throttles_total{cloud="openstack"} 1"#.to_owned(),
     ];
-    assert!(!until_scraped(&stage, &ready).await.contains("settle_holds{"));
+    assert!(!until_scraped(&stage, &ready).await.contains("settle_unready_objects{"));
 
     stage.edit(json!({"flavorName": "medium"})).await;
     stage.until_reason("AwaitingConfirmation").await;
@@ -48,7 +48,7 @@ async fn metrics_and_logs_tell_what_happened() {
     let stalled = [
         format!(r#"settle_objects{{{INSTANCE},state="ready"}} 0"#),
         format!(r#"settle_objects{{{INSTANCE},state="stalled"}} 1"#),
-        format!(r#"settle_holds{{{INSTANCE},state="stalled",reason="Reverted"}} 1"#),
+        format!(r#"settle_unready_objects{{{INSTANCE},state="stalled",reason="Reverted"}} 1"#),
         format!(r#"settle_loops_broken_total{{{INSTANCE},reason="Reverted"}} 1"#),
         format!(
             r#"settle_operation_duration_seconds_count{{{INSTANCE},verb="Resize",outcome="Reverted"}} 1"#

@@ -13,7 +13,7 @@ async fn observe_alone_writes_nothing(stage: &mut Stage) {
     stage.until_ready().await;
     stage.edit(json!({"flavorName": "medium"})).await;
     assert_mentions(
-        &stage.until_stalled("NotPermitted").await,
+        &stage.until_stalled("BlockedByPolicy").await,
         &["flavor is small and should be medium", "Update"],
     );
     stage.delete().await;

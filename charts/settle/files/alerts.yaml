@@ -20,7 +20,7 @@ groups:
           description: "{{ $value }} {{ $labels.kind }} ({{ $labels.cloud }}) show an old generation. Check the leader's log."
 
       - alert: SettleObjectsStalled
-        expr: sum by (namespace, cloud, kind, reason) (settle_holds{job="settle", state="stalled"}) > 0
+        expr: sum by (namespace, cloud, kind, reason) (settle_unready_objects{job="settle", state="stalled"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -30,7 +30,7 @@ groups:
       # Left out: what is under way or in line, and what someone asked for.
       - alert: SettleObjectsWaiting
         expr: |
-          sum by (namespace, cloud, kind, reason) (settle_holds{job="settle", state!="stalled",
+          sum by (namespace, cloud, kind, reason) (settle_unready_objects{job="settle", state!="stalled",
             reason!~"Creating|Updating|Replacing|Deleting|Queued|DisruptionLimit|OutsideWindow|Soaking|Paused"}) > 0
         for: 1h
         labels: {severity: warning}

@@ -198,8 +198,10 @@ impl History<'_> {
                 self.rig.allow_loss(name);
             }
             self.rig.annotate(name, annotation::APPROVE, token);
-        } else if matches!(reason_of(object), "TooManyFailures" | "RetryLimit" | "Reverted" | "RolloutHalted")
-        {
+        } else if matches!(
+            reason_of(object),
+            "TooManyFailures" | "RetryingDaily" | "Reverted" | "RolloutHalted"
+        ) {
             self.rig.annotate(
                 name,
                 annotation::RETRY,

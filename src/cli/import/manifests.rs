@@ -9,8 +9,8 @@ use crate::api::{ConfigRef, KindId, Status, annotation, api_resource, parse};
 use crate::cli::cluster::Cluster;
 use crate::cli::kinds;
 use crate::fleet::Fleet;
+use crate::guard::words::name_some;
 use crate::kind::survey::{Existing, as_link};
-use crate::words::name_some;
 
 /// Where the manifests are to go.
 pub struct Target<'a> {

@@ -34,10 +34,7 @@ enum Change {
 pub type Schemas = BTreeMap<KindId, Value>;
 
 pub fn schemas() -> Result<Schemas, String> {
-    let crds = catalog::crds().map_err(|error| format!("a CRD cannot be built: {error}"))?;
-    let of_spec =
-        |crd| json!(crd)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].take();
-    Ok(catalog::kind_ids().into_iter().zip(crds.into_iter().map(of_spec)).collect())
+    catalog::spec_schemas().map_err(|error| format!("a CRD cannot be built: {error}"))
 }
 
 impl Draft {

@@ -6,8 +6,8 @@ use anstyle::Style;
 
 use super::report::{Action, Entry, Obstacle, Report, Step, Summary};
 use crate::cli::terminal::{CAUTION, GOOD, GRAVE, HEADING, inert, paint};
+use crate::guard::words::name_some;
 use crate::guard::{Impact, Reason};
-use crate::words::name_some;
 
 struct Medium {
     /// For all text that is not settle's own.

@@ -9,8 +9,9 @@ use super::draft::Draft;
 use super::rounds::{Outcome, is_about_a_reference};
 use crate::api::{Key, annotation, parse};
 use crate::cli::kinds::mentioned;
-use crate::cli::state::{Identity, without_command};
+use crate::cli::state::Identity;
 use crate::fleet::Fleet;
+use crate::guard::words::without_command;
 use crate::guard::{Foreseen, Impact, Problem, Purpose, Reason, Record};
 use crate::reconcile::Rehearsal;
 
@@ -238,7 +239,7 @@ fn cannot_be_planned(problem: &Problem, holds_a_step: bool) -> bool {
     match problem.reason {
         NotPossible | NameNotFound | NameAmbiguous | InvalidSpec => true,
         _ if holds_a_step => false,
-        NotPermitted | Deleting => false,
+        BlockedByPolicy | Deleting => false,
         reason => reason.needs_a_person() || reason.is_failed_exchange() || is_about_a_reference(problem),
     }
 }

@@ -152,7 +152,7 @@ impl Kind for ServiceIntegration {
 
     type Cloud = Aiven;
     type Spec = IntegrationSpec;
-    type Observation = IntegrationObservation;
+    type Details = IntegrationObservation;
     type Place = InService;
     type Want = Want;
     type Seen = Integration;
@@ -198,7 +198,7 @@ impl Kind for ServiceIntegration {
         Summary::new(&seen.service_integration_id, state, health, Owner::NoRoom).holding(key)
     }
 
-    fn observation(seen: &Integration) -> IntegrationObservation {
+    fn details(seen: &Integration) -> IntegrationObservation {
         let source = seen.source_service.clone().or_else(|| seen.source_endpoint_id.clone());
         IntegrationObservation { integration_type: seen.integration_type.clone(), source }
     }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::kind::Entries;
 use crate::kind::survey::*;
+use crate::kind::{Entries, Kind};
 
 const OPTIONS: [&str; 7] = [
     "flink_version",
@@ -27,22 +27,23 @@ pub async fn take(cloud: &Aiven, survey: &mut Survey<'_>) {
     let mut projects = survey.projects.to_vec();
     if projects.is_empty() {
         let what = "the token's projects, which --projects can name instead";
-        let listed = survey.read(what, cloud.list::<Value>(&["project"], "projects")).await;
+        let listed = survey.list(what, cloud.list::<Value>(&["project"], "projects")).await;
         projects.extend(listed.iter().map(|project| text(&project["project_name"]).to_owned()));
     }
     for project in &projects {
         let services =
-            survey.read(&format!("the services of {project}"), cloud.services::<Value>(project)).await;
+            survey.list(&format!("the services of {project}"), cloud.services::<Value>(project)).await;
         for listed in services.iter().filter(|service| service["service_type"] == "flink") {
             let service = Service { cloud, project, name: text(&listed["service_name"]) };
-            service.describe(survey, listed).await;
+            let Some(tags) = service.tags(survey, listed).await else { continue };
+            service.describe(survey, listed, &tags);
             // With no machines, there is nobody to ask.
             if listed["state"] == "POWEROFF" {
                 survey.remark(format!("service {} is off, so what it holds is left out", service.handle()));
                 continue;
             }
             service.integrations(survey).await;
-            if survey.wants::<FlinkApplication>() || survey.wants::<FlinkApplicationDeployment>() {
+            if survey.wants(&[FlinkApplication::ID, FlinkApplicationDeployment::ID]) {
                 service.applications(survey).await;
             }
         }
@@ -58,18 +59,21 @@ impl Service<'_> {
         link_as::<FlinkService>(&self.handle(), self.name)
     }
 
-    async fn get(&self, survey: &mut Survey<'_>, rest: &[&str]) -> Value {
+    async fn get(&self, survey: &mut Survey<'_>, rest: &[&str]) -> Option<Value> {
         let path = [&["project", self.project, "service", self.name], rest].concat();
-        survey.read(&path.join("/"), self.cloud.get::<Value>(&path)).await.unwrap_or_default()
+        survey.read(&path.join("/"), self.cloud.get::<Value>(&path)).await.flatten()
     }
 
-    async fn describe(&self, survey: &mut Survey<'_>, it: &Value) {
-        let tags = if it["tags"].is_null() {
-            self.get(survey, &["tags"]).await["tags"].clone()
-        } else {
-            it["tags"].clone()
+    /// Without them, nothing tells whether it has an owner.
+    async fn tags(&self, survey: &mut Survey<'_>, listed: &Value) -> Option<Entries> {
+        let tags = match &listed["tags"] {
+            Value::Null => self.get(survey, &["tags"]).await?["tags"].take(),
+            tags => tags.clone(),
         };
-        let tags: Entries = serde_json::from_value(tags).unwrap_or_default();
+        Some(serde_json::from_value(tags).unwrap_or_default())
+    }
+
+    fn describe(&self, survey: &mut Survey<'_>, it: &Value, tags: &Entries) {
         let (config, mut options) = (&it["user_config"], members(&it["user_config"], &OPTIONS));
         let filter = |it: &Value| {
             if it.is_string() { json!({"network": it}) } else { members(it, &["network", "description"]) }
@@ -90,15 +94,15 @@ impl Service<'_> {
             "maintenanceWindowTime": window["time"],
             "powered": (it["state"] == "POWEROFF").then_some(false),
             "terminationProtection": unless(false, &it["termination_protection"]),
-            "tags": users_own(&tags, |_| false),
+            "tags": users_own(tags, |_| false),
             "technicalEmails": Value::from_iter(items(&it["tech_emails"]).map(|it| members(it, &["email"]))),
             "userConfig": options,
         });
-        survey.add::<FlinkService>(self.name, self.name, spec).within(self.project).marked_in(&tags);
+        survey.add::<FlinkService>(self.name, self.name, spec).within(self.project).marked_in(tags);
     }
 
     async fn integrations(&self, survey: &mut Survey<'_>) {
-        let listed = self.get(survey, &["integration"]).await;
+        let listed = self.get(survey, &["integration"]).await.unwrap_or_default();
         for it in items(&listed["service_integrations"]).filter(|it| it["dest_service"] == self.name) {
             let source = it["source_service"].as_str().filter(|_| it["source_endpoint_id"].is_null());
             let spec = json!({
@@ -118,9 +122,9 @@ impl Service<'_> {
     }
 
     async fn applications(&self, survey: &mut Survey<'_>) {
-        let listed = self.get(survey, &["flink", "application"]).await;
+        let listed = self.get(survey, &["flink", "application"]).await.unwrap_or_default();
         for (id, name) in items(&listed["applications"]).map(|it| (text(&it["id"]), text(&it["name"]))) {
-            let application = self.get(survey, &["flink", "application", id]).await;
+            let Some(application) = self.get(survey, &["flink", "application", id]).await else { continue };
             let latest = items(&application["application_versions"]).max_by_key(|it| it["version"].as_u64());
             let table = |it: &Value| json!({"createTable": it["create_table"], "integrationId": link::<ServiceIntegration>(text(&it["integration_id"]))});
             let tables = |side: &str| latest.map(|version| exactly(items(&version[side]).map(table)));
@@ -137,7 +141,7 @@ impl Service<'_> {
             let place =
                 service::InService { project: self.project.to_owned(), service_name: self.name.to_owned() };
             let jobs =
-                survey.read(&format!("the jobs of {name}"), deployment::jobs(self.cloud, &place, id)).await;
+                survey.list(&format!("the jobs of {name}"), deployment::jobs(self.cloud, &place, id)).await;
             for job in jobs.iter().filter(|job| job.may_run()) {
                 let spec = json!({
                     "project": self.project,

@@ -144,7 +144,7 @@ impl Kind for WorkspaceDirectory {
 
     type Cloud = Aws;
     type Spec = DirectorySpec;
-    type Observation = DirectoryObservation;
+    type Details = DirectoryObservation;
     type Place = InAccount;
     type Want = DirectorySpec;
     type Seen = Seen;
@@ -181,7 +181,7 @@ impl Kind for WorkspaceDirectory {
             .holding(id_of(directory))
     }
 
-    fn observation(Tagged { resource: directory, .. }: &Seen) -> DirectoryObservation {
+    fn details(Tagged { resource: directory, .. }: &Seen) -> DirectoryObservation {
         DirectoryObservation {
             alias: directory.alias.clone(),
             directory_type: directory.directory_type().map(|it| it.as_str().to_owned()),

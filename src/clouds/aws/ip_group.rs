@@ -136,7 +136,7 @@ impl Kind for WorkspaceIPGroup {
 
     type Cloud = Aws;
     type Spec = IpGroupSpec;
-    type Observation = IpGroupObservation;
+    type Details = IpGroupObservation;
     type Place = InAccount;
     type Want = IpGroupSpec;
     type Seen = Seen;
@@ -184,7 +184,7 @@ impl Kind for WorkspaceIPGroup {
         }
     }
 
-    fn observation(seen: &Seen) -> IpGroupObservation {
+    fn details(seen: &Seen) -> IpGroupObservation {
         IpGroupObservation { name: seen.resource.group_name.clone() }
     }
 

@@ -1,5 +1,6 @@
 //! Amazon WorkSpaces Personal: desktops, their directories, and the IP groups that guard those.
 
+mod client;
 mod credentials;
 mod directory;
 mod identity;
@@ -7,7 +8,7 @@ mod ip_group;
 mod reply;
 mod survey;
 mod tags;
-mod wire;
+mod transport;
 mod workspace;
 
 use std::sync::Arc;

@@ -6,8 +6,8 @@ use aws_sdk_workspaces::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_workspaces::operation::RequestId;
 
 use super::Aws;
-use crate::gate::{self, Failure, Paging, Permit};
-use crate::guard::{Answer, Problem, Reason, Receipt};
+use crate::gate::{self, Failure};
+use crate::guard::{Problem, Reason, Receipt};
 
 pub enum Refusal {
     /// The call got no answer.
@@ -138,50 +138,6 @@ fn reason(status: u16, code: &str) -> Reason {
 
 pub fn accepted(reply: &impl RequestId, id: Option<&str>) -> Receipt {
     Receipt { request_id: reply.request_id().map(str::to_owned), id: id.map(str::to_owned) }
-}
-
-impl Aws {
-    pub(super) fn refusal<E: ProvideErrorMetadata + Error + 'static>(
-        &self,
-    ) -> impl Fn(SdkError<E>) -> Refusal {
-        |error| Refusal::of(self, &error)
-    }
-
-    /// Makes one write with a client that is good for nothing else.
-    pub(super) async fn write<F: Future<Output = Result<Receipt, Refusal>>>(
-        &self,
-        permit: &Permit,
-        call: impl FnOnce(aws_sdk_workspaces::Client) -> F,
-    ) -> Answer {
-        match async { call(self.workspaces(Some(permit)).await?).await }.await {
-            Ok(receipt) => Answer::Accepted(receipt),
-            Err(Refusal::Failure(failure)) => failure.into(),
-            Err(Refusal::Answered { problem, .. }) if problem.reason == Reason::CloudUnavailable => {
-                Answer::Unclear(problem)
-            }
-            Err(Refusal::Answered { problem, .. }) => Answer::Refused(problem),
-        }
-    }
-
-    /// Follows `NextToken` to the end. A list of something that does not exist is empty.
-    pub(super) async fn pages<T, F: Future<Output = Result<(Option<Vec<T>>, Option<String>), Refusal>>>(
-        &self,
-        page: impl Fn(aws_sdk_workspaces::Client, Option<String>) -> F,
-    ) -> Result<Vec<T>, Problem> {
-        let (client, mut all, mut token) = (self.workspaces(None).await?, Vec::new(), None);
-        let mut paging = Paging::default();
-        loop {
-            let (items, next) = match page(client.clone(), token.clone()).await {
-                Err(refusal) if refusal.is_not_found() && token.is_none() => return Ok(Vec::new()),
-                outcome => outcome.map_err(Refusal::of_read)?,
-            };
-            let count = items.as_ref().map_or(0, Vec::len);
-            all.extend(items.into_iter().flatten());
-            let Some(next) = next.filter(|next| !next.is_empty()) else { return Ok(all) };
-            paging.turn("AWS's list", count, &next)?;
-            token = Some(next);
-        }
-    }
 }
 
 #[cfg(test)]

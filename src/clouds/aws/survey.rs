@@ -9,7 +9,16 @@ use crate::kind::survey::*;
 use crate::kind::{Entries, Kind};
 
 pub async fn take(cloud: &Aws, survey: &mut Survey<'_>) {
-    for group in survey.read("IP groups", ip_group::describe(cloud, None)).await {
+    if survey.wants(&[WorkspaceIPGroup::ID, WorkspaceDirectory::ID]) {
+        ip_groups(cloud, survey).await;
+    }
+    if survey.wants(&[WorkspaceDirectory::ID, Workspace::ID]) {
+        directories(cloud, survey).await;
+    }
+}
+
+async fn ip_groups(cloud: &Aws, survey: &mut Survey<'_>) {
+    for group in survey.list("IP groups", ip_group::describe(cloud, None)).await {
         let id = group.group_id().unwrap_or_default();
         let Some(tags) = tags_of(cloud, survey, id).await else { continue };
         let rule =
@@ -22,7 +31,10 @@ pub async fn take(cloud: &Aws, survey: &mut Survey<'_>) {
         });
         survey.add::<WorkspaceIPGroup>(id, group.group_name().unwrap_or_default(), spec).marked_in(&tags);
     }
-    for directory in survey.read("directories", directory::describe(cloud, None)).await {
+}
+
+async fn directories(cloud: &Aws, survey: &mut Survey<'_>) {
+    for directory in survey.list("directories", directory::describe(cloud, None)).await {
         let id = directory.directory_id().unwrap_or_default();
         let Some(tags) = tags_of(cloud, survey, id).await else { continue };
         let spec = json!({
@@ -33,9 +45,9 @@ pub async fn take(cloud: &Aws, survey: &mut Survey<'_>) {
             "tags": own(&tags),
         });
         survey.add::<WorkspaceDirectory>(id, directory.directory_name().unwrap_or(id), spec).marked_in(&tags);
-        if survey.wants::<Workspace>() {
+        if survey.wants(&[Workspace::ID]) {
             for listed in survey
-                .read(&format!("the WorkSpaces of {id}"), workspace::in_directory(cloud, id, None))
+                .list(&format!("the WorkSpaces of {id}"), workspace::in_directory(cloud, id, None))
                 .await
             {
                 desktop(cloud, survey, listed).await;
@@ -46,7 +58,7 @@ pub async fn take(cloud: &Aws, survey: &mut Survey<'_>) {
 
 /// Without them, nothing tells whether it has an owner.
 async fn tags_of(cloud: &Aws, survey: &mut Survey<'_>, id: &str) -> Option<Entries> {
-    let tags = async { Ok(Some(cloud.tagged(id, &Health::Busy, ()).await?.tags)) };
+    let tags = async { Ok(cloud.tagged(id, &Health::Busy, ()).await?.tags) };
     survey.read(&format!("the tags of {id}"), tags).await
 }
 
@@ -61,7 +73,7 @@ async fn desktop(cloud: &Aws, survey: &mut Survey<'_>, resource: types::Workspac
         return;
     }
     let (it, mut properties) =
-        (&seen.resource, json!(Workspace::observation(&seen))["workspaceProperties"].take());
+        (&seen.resource, json!(Workspace::details(&seen))["workspaceProperties"].take());
     if properties["runningMode"] != "AUTO_STOP" {
         properties["runningModeAutoStopTimeoutInMinutes"] = Value::Null;
     }

@@ -31,7 +31,7 @@ pub struct DatacenterSpec {
     name: Option<String>,
     /// Free text. settle adds its owner mark to it.
     #[schemars(length(max = 200))]
-    #[x_kube(validation = Rule::new("!self.contains('[settle:')").message("[settle:…] is settle's own; remove it"))]
+    #[x_kube(validation = crate::api::rules::no_mark_in_text())]
     description: Option<String>,
     /// Such as de/txl. Changing it replaces the datacenter.
     #[schemars(pattern(LOCATION))]
@@ -111,7 +111,7 @@ impl Kind for Datacenter {
 
     type Cloud = Ionos;
     type Spec = DatacenterSpec;
-    type Observation = DatacenterObservation;
+    type Details = DatacenterObservation;
     type Place = InAccount;
     type Want = DatacenterSpec;
     type Seen = Seen;
@@ -138,7 +138,7 @@ impl Kind for Datacenter {
         )
     }
 
-    fn observation(Envelope { properties, .. }: &Seen) -> DatacenterObservation {
+    fn details(Envelope { properties, .. }: &Seen) -> DatacenterObservation {
         DatacenterObservation {
             name: properties.name.clone(),
             location: properties.location.clone(),

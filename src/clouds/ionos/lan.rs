@@ -149,7 +149,7 @@ impl Kind for Lan {
 
     type Cloud = Ionos;
     type Spec = LanSpec;
-    type Observation = LanObservation;
+    type Details = LanObservation;
     type Place = InDatacenter;
     type Want = Properties;
     type Seen = Seen;
@@ -180,12 +180,12 @@ impl Kind for Lan {
     fn summary(Envelope { id, metadata, properties }: &Seen) -> Summary {
         Summary {
             key: properties.name.clone(),
-            born: metadata.created_date.clone(),
+            created_at: metadata.created_date.clone(),
             ..Summary::new(id, metadata.state(), metadata.health(), Owner::NoRoom)
         }
     }
 
-    fn observation(Envelope { properties, .. }: &Seen) -> LanObservation {
+    fn details(Envelope { properties, .. }: &Seen) -> LanObservation {
         LanObservation {
             name: properties.name.clone(),
             public: properties.public,

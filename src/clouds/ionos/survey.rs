@@ -7,31 +7,30 @@ use serde_json::{Value, json};
 use super::client::Api::Cloud;
 use super::*;
 use crate::kind::survey::*;
-use crate::kind::{Description, Entries};
+use crate::kind::{Description, Entries, Kind};
 
 pub async fn take(cloud: &Ionos, survey: &mut Survey<'_>) {
     let datacenters: Vec<Value> =
-        survey.read("datacenters", cloud.paged(|| Cloud.get(&["datacenters"]).query("depth", 1))).await;
+        survey.list("datacenters", cloud.paged(|| Cloud.get(&["datacenters"]).query("depth", 1))).await;
     let mut locations = BTreeMap::new();
     for (id, it) in staying(&datacenters) {
         let Description { text: description, mark } = Description::parse(it["description"].as_str());
         let spec = json!({
             "name": it["name"],
-            "description": short(&description),
+            "description": if_room_for_a_mark(&description),
             "location": it["location"],
             "secAuthProtection": unless(false, &it["secAuthProtection"]),
         });
         survey.add::<Datacenter>(id, text(&it["name"]), spec).marked(mark.as_ref());
         locations.insert(id, text(&it["location"]));
-        lans(cloud, survey, id).await;
+        if survey.wants(&[Lan::ID, NodePool::ID, PostgresCluster::ID]) {
+            lans(cloud, survey, id).await;
+        }
     }
-    if survey.wants::<KubernetesCluster>() || survey.wants::<NodePool>() {
+    if survey.wants(&[KubernetesCluster::ID, NodePool::ID]) {
         kubernetes(cloud, survey).await;
     }
-    if survey.wants::<PostgresCluster>()
-        || survey.wants::<PostgresUser>()
-        || survey.wants::<PostgresDatabase>()
-    {
+    if survey.wants(&[PostgresCluster::ID, PostgresUser::ID, PostgresDatabase::ID]) {
         postgres::survey::take(cloud, survey, &locations).await;
     }
 }
@@ -48,7 +47,7 @@ pub(super) fn lan_link(datacenter: &str, id: &str) -> Value {
 
 async fn lans(cloud: &Ionos, survey: &mut Survey<'_>, datacenter: &str) {
     let listing = cloud.paged(|| Cloud.get(&["datacenters", datacenter, "lans"]).query("depth", 1));
-    let listed: Vec<Value> = survey.read(&format!("the LANs of {datacenter}"), listing).await;
+    let listed: Vec<Value> = survey.list(&format!("the LANs of {datacenter}"), listing).await;
     for (id, it) in staying(&listed) {
         let mut spec = members(it, &["name", "public", "pcc", "ipv6CidrBlock"]);
         spec["datacenterId"] = link::<Datacenter>(datacenter);
@@ -62,7 +61,7 @@ fn window(properties: &Value) -> Value {
 
 async fn kubernetes(cloud: &Ionos, survey: &mut Survey<'_>) {
     let listed: Vec<Value> =
-        survey.read("Kubernetes clusters", cloud.items(Cloud.get(&["k8s"]).query("depth", 1))).await;
+        survey.list("Kubernetes clusters", cloud.items(Cloud.get(&["k8s"]).query("depth", 1))).await;
     for (cluster, it) in staying(&listed) {
         let mut spec = members(
             it,
@@ -74,7 +73,7 @@ async fn kubernetes(cloud: &Ionos, survey: &mut Survey<'_>) {
         survey.add::<KubernetesCluster>(cluster, text(&it["name"]), spec);
 
         let listing = cloud.items(Cloud.get(&["k8s", cluster, "nodepools"]).query("depth", 1));
-        let pools: Vec<Value> = survey.read(&format!("the node pools of {cluster}"), listing).await;
+        let pools: Vec<Value> = survey.list(&format!("the node pools of {cluster}"), listing).await;
         staying(&pools).for_each(|(id, pool)| node_pool(survey, cluster, id, pool));
     }
 }

@@ -90,7 +90,7 @@ impl Kind for KeyPair {
 
     type Cloud = OpenStack;
     type Spec = KeyPairSpec;
-    type Observation = KeyPairObservation;
+    type Details = KeyPairObservation;
     type Place = InAccount;
     type Want = Key;
     type Seen = Key;
@@ -117,14 +117,14 @@ impl Kind for KeyPair {
     fn summary(key: &Key) -> Summary {
         let summary = Summary::new(&key.name, "PRESENT", Health::Usable, Owner::NoRoom)
             .holding(key.name.to_lowercase());
-        Summary { likeness: Self::likeness(key), born: key.created_at.clone(), ..summary }
+        Summary { likeness: Self::likeness(key), created_at: key.created_at.clone(), ..summary }
     }
 
     fn likeness(key: &Key) -> Option<String> {
         Some(digest([key.material()]))
     }
 
-    fn observation(key: &Key) -> KeyPairObservation {
+    fn details(key: &Key) -> KeyPairObservation {
         KeyPairObservation { fingerprint: key.fingerprint.clone() }
     }
 

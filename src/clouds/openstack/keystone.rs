@@ -25,6 +25,7 @@ const USUAL_LIFETIME: Duration = Duration::from_secs(3600);
 pub struct Session {
     pub token: SecretString,
     pub project_id: String,
+    pub user_id: Option<String>,
     pub endpoints: Endpoints,
     /// Asked anew with each token, which is how an upgrade of the cloud is noticed.
     pub nova_microversion: OnceCell<u16>,
@@ -124,7 +125,7 @@ impl Keystone {
             _ => return Err(self.refusal(gate, &url, &reply)),
         };
         gate.conceal_token(token.clone());
-        let Token { project, catalog, issued_at, expires_at } =
+        let Token { project, user, catalog, issued_at, expires_at } =
             reply::parse::<TokenReply>(gate, "Keystone", &reply)?.token;
         let invalid =
             |cause: String| Problem::new(Reason::InvalidCredentials, format!("{}: {cause}", self.source));
@@ -137,6 +138,7 @@ impl Keystone {
         Ok(Session {
             token,
             project_id: project.id,
+            user_id: user.map(|user| user.id),
             endpoints: Endpoints::choose(&catalog, &self.credentials).map_err(invalid)?,
             nova_microversion: OnceCell::new(),
             cinder_microversion: OnceCell::new(),
@@ -172,7 +174,8 @@ struct TokenReply {
 
 #[derive(Deserialize)]
 struct Token {
-    project: Option<Project>,
+    project: Option<Identified>,
+    user: Option<Identified>,
     #[serde(default)]
     catalog: Vec<CatalogEntry>,
     issued_at: Option<Timestamp>,
@@ -180,7 +183,7 @@ struct Token {
 }
 
 #[derive(Deserialize)]
-struct Project {
+struct Identified {
     id: String,
 }
 

@@ -122,7 +122,7 @@ impl Kind for ServerGroup {
 
     type Cloud = OpenStack;
     type Spec = ServerGroupSpec;
-    type Observation = ServerGroupObservation;
+    type Details = ServerGroupObservation;
     type Place = InAccount;
     type Want = Group;
     type Seen = Group;
@@ -165,7 +165,7 @@ impl Kind for ServerGroup {
         group.policy().cloned()
     }
 
-    fn observation(group: &Group) -> ServerGroupObservation {
+    fn details(group: &Group) -> ServerGroupObservation {
         let mut members = group.members.clone();
         members.sort();
         ServerGroupObservation { name: group.name.clone(), policy: group.policy().cloned(), members }

@@ -102,7 +102,7 @@ fn observing_writes_nothing_not_even_a_mark() {
     scene.resource().mark = None;
     assert_eq!(scene.pass(), "settled");
     scene.edit("large");
-    assert_eq!(scene.pass(), "stall NotPermitted");
+    assert_eq!(scene.pass(), "stall BlockedByPolicy");
     scene.await_confirmation("large");
     assert_eq!(scene.pass(), "wait AwaitingConfirmation");
     scene.delete();

@@ -34,7 +34,7 @@ fn a_refusal_shows_even_if_every_pass_is_due_to_ask_again() {
     scene.refuse(Reason::Refused);
     scene.wait(60);
     let Verdict::Act { progress, .. } = decide(&scene.situation(), &scene.record).verdict else { panic!() };
-    assert_eq!(progress.message, "Delete: sending the call again, after the cloud refused Delete: no");
+    assert_eq!(progress.message, "Delete: sending the call again, after Delete did not go through: no");
 }
 
 #[test]

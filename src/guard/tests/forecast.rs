@@ -52,7 +52,7 @@ fn policies_and_a_pause_hold_a_step_and_a_mark_is_no_step() {
     scene.intent.paused = true;
     assert_eq!(foreseen(&scene), ["Resize small→large Paused"]);
     scene.intent.policy.may_update = false;
-    assert_eq!(foreseen(&scene), ["Resize small→large NotPermitted"]);
+    assert_eq!(foreseen(&scene), ["Resize small→large BlockedByPolicy"]);
 }
 
 #[test]

@@ -110,5 +110,5 @@ fn a_confirmation_that_is_always_lost_is_limited_too() {
     scene.pass();
     scene.await_confirmation("medium");
     assert_eq!(sends_within(&mut scene, 3600, |_| {}).len(), 3);
-    assert_eq!(scene.pass(), "wait RetryLimit");
+    assert_eq!(scene.pass(), "wait RetryingDaily");
 }

@@ -102,7 +102,7 @@ impl Scene {
         self.resource = Some(Resource {
             id: id.into(),
             handle: None,
-            born: None,
+            created_at: None,
             mark_is_final: false,
             claimed_by: None,
             mark: Some(our_mark()),

@@ -57,7 +57,7 @@ fn the_predecessor_goes_only_once_its_successor_has_stayed_usable() {
     assert_eq!(scene.pass(), "wait Soaking");
     scene.wait(30);
     assert_eq!(scene.pass(), "send Delete");
-    assert_eq!(scene.last_call.as_ref().unwrap().target.as_deref(), Some("id-1"));
+    assert_eq!(scene.last_call.as_ref().unwrap().retires.as_deref(), Some("id-1"));
     scene.predecessors.clear();
     assert_eq!(scene.pass(), "settled");
 }

@@ -7,8 +7,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::Resolver;
 use crate::api::{Key, NameRef, Object, Spec, Status, parse};
+use crate::guard::edge;
 use crate::guard::{Problem, Reason};
-use crate::kind::{Cloud, Kind};
+use crate::kind::Kind;
 
 /// An object that a spec refers to, and the resource that it stands for.
 pub struct Referent<K: Kind> {
@@ -48,7 +49,7 @@ impl Resolver<'_> {
     }
 
     fn key_of<K: Kind>(&self, reference: &NameRef) -> Key {
-        let (group, kind) = (K::Cloud::GROUP, K::INFO.kind);
+        let (group, kind) = K::ID;
         Key { group, kind, namespace: self.object.namespace.clone(), name: reference.name.clone() }
     }
 
@@ -91,13 +92,13 @@ impl Resolver<'_> {
     }
 
     pub fn wake_on<K: Kind>(&self) {
-        self.surroundings.wake_on(self.object, (K::Cloud::GROUP, K::INFO.kind));
+        self.surroundings.wake_on(self.object, K::ID);
     }
 
     /// The objects of the namespace that are on their way to a resource, in the order of their names. `S` is
     /// as much of their spec as is wanted.
     pub fn unmade<K: Kind, S: DeserializeOwned>(&self) -> Vec<(Key, S)> {
-        let objects = self.surroundings.unmade_for(self.object, (K::Cloud::GROUP, K::INFO.kind));
+        let objects = self.surroundings.unmade_for(self.object, K::ID);
         let read = |object: &Arc<Object>| {
             let key = self.key_of::<K>(&NameRef { name: object.name_any() });
             Some((key, parse::<Spec<S>>(&object.spec).ok()?.for_provider))
@@ -109,18 +110,18 @@ impl Resolver<'_> {
 
     /// Whether an object of the namespace stands for a resource, or has yet to retire it.
     pub fn has_object<K: Kind>(&self, id: &str) -> bool {
-        self.surroundings.is_claimed(self.object, (K::Cloud::GROUP, K::INFO.kind), id)
+        self.surroundings.is_claimed(self.object, K::ID, id)
     }
 
     /// Why the object that stands for a resource is not Ready. This one is woken when that changes.
     pub fn hold_of<K: Kind>(&self, handle: &str) -> Option<Reason> {
-        self.surroundings.owner_for(self.object, (K::Cloud::GROUP, K::INFO.kind), handle)?.standing.hold
+        self.surroundings.owner_for(self.object, K::ID, handle)?.standing.hold
     }
 
     /// Notes that a resource given by plain id is needed, and returns its object if the namespace has one.
     pub fn uses<K: Kind>(&mut self, handle: &str) -> Result<Option<Referent<K>>, Problem> {
-        let (group, kind) = (K::Cloud::GROUP, K::INFO.kind);
-        self.uses.insert(format!("{kind}/{handle}"));
+        let (group, kind) = K::ID;
+        self.uses.insert(edge(kind, handle));
         let Some(object) = self.surroundings.owner_for(self.object, (group, kind), handle) else {
             return Ok(None);
         };
@@ -150,7 +151,7 @@ impl Resolver<'_> {
             return Err(waiting());
         };
         // What already stands on it is not disturbed by its troubles, and has to be able to leave.
-        let edge = format!("{}/{handle}", key.kind);
+        let edge = edge(key.kind, handle);
         let stands_on_it = self.record.may_own_something() && self.record.uses.contains(&edge);
         if !stands_on_it && self.intent.deleted_at.is_none() {
             if object.deleted_at().is_some() {
@@ -163,7 +164,7 @@ impl Resolver<'_> {
         self.uses.insert(edge);
         let named =
             parse::<Spec<IgnoredAny>>(&object.spec).ok().and_then(|spec| spec.write_connection_secret_to_ref);
-        let by_default = || K::INFO.connection_suffix.map(|suffix| format!("{}{suffix}", key.name));
+        let by_default = || K::INFO.default_connection_secret(&key.name);
         Ok(Referent {
             id: id.to_owned(),
             place: serde_json::from_value(serde_json::json!(binding.place)).map_err(|_| waiting())?,

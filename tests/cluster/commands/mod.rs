@@ -1,5 +1,6 @@
 //! The commands that need a cluster. `kinds::` also plans and imports every kind.
 
+mod import;
 mod moving;
 mod plan;
 mod second_cluster;

@@ -80,7 +80,7 @@ fn ask_guard(view: &View<'_>) -> Decision {
     let standing = match &verdict {
         Verdict::Settled => Standing::Ready,
         Verdict::Stalled(problem) => held(problem),
-        Verdict::Wait(problem) if problem.reason == Reason::RetryLimit => held(problem),
+        Verdict::Wait(problem) if problem.reason == Reason::RetryingDaily => held(problem),
         _ => Standing::Working,
     };
     let subject = view.subject();
@@ -88,7 +88,7 @@ fn ask_guard(view: &View<'_>) -> Decision {
         Verdict::Act { call, .. } => {
             let change = Change::deserialize(&call.change).ok();
             let verb = change.map_or(Verb::Create, |change| change.verb);
-            let target = call.target.as_ref().map(|id| id.parse().unwrap()).or(subject.map(|it| it.id));
+            let target = call.retires.as_ref().map(|id| id.parse().unwrap()).or(subject.map(|it| it.id));
             let has_values = matches!(verb, Verb::Create | Verb::Start | Verb::Resize | Verb::Rebuild);
             let spec = if has_values { view.object.spec } else { Spec::default() };
             Some(Write { object: view.index, verb, target, spec })
@@ -233,7 +233,7 @@ impl World {
         let sent = pass.object.status.record.latest_call();
         let (Some(latest), Some(sent)) = (&self.slots[usize::from(index)].object, sent) else { return };
         // Real deletions of two resources differ in their times, which the model rounds to ticks.
-        if sent.removes && latest.status.record.id() != pass.object.status.record.id() {
+        if sent.deletes && latest.status.record.id() != pass.object.status.record.id() {
             return;
         }
         let view = self.view(index, &pass.object, None);

@@ -93,7 +93,8 @@ impl View<'_> {
     }
 
     fn is_explained(&self, thing: &Thing) -> bool {
-        let call = self.record().awaited().filter(|call| call.succeeds || self.record().id().is_none());
+        let call =
+            self.record().awaited().filter(|call| call.makes_successor || self.record().id().is_none());
         call.and_then(|it| it.sought.as_ref()).is_some_and(|it| it.explains(&thing.id.to_string(), None))
     }
 
@@ -102,7 +103,7 @@ impl View<'_> {
         let record = self.record();
         let recorded = record.predecessors().iter().map(String::as_str).chain(record.id());
         let successor =
-            record.awaited().filter(|call| call.succeeds).and_then(|call| match &call.successor {
+            record.awaited().filter(|call| call.makes_successor).and_then(|call| match &call.successor {
                 Some(id) => self.by_id(id),
                 None => self.namesakes().find(|thing| self.is_explained(thing)),
             });
@@ -158,13 +159,13 @@ impl View<'_> {
     fn resource(&self, thing: &Thing) -> Resource {
         let twins = self.namesakes().filter(|it| !self.report.has_keys() && it.id != thing.id);
         let grade = |call: &Call| {
-            let graded = call.target.as_deref().map_or(Some(*thing), |id| self.by_id(id))?;
+            let graded = call.retires.as_deref().map_or(Some(*thing), |id| self.by_id(id))?;
             Some(self.grade(&Change::deserialize(&call.change).ok()?, &graded))
         };
         Resource {
             id: thing.id.to_string(),
             handle: None,
-            born: None,
+            created_at: None,
             mark: self.report.has_marks().then(|| mark(thing.maker)),
             mark_is_final: false,
             claimed_by: None,

@@ -29,7 +29,7 @@ fn a_job_that_cannot_be_deleted_while_it_starts() {
 
 #[test]
 fn two_users_of_a_cluster_that_takes_one_change_at_a_time() {
-    explore(Report::Ionos, Bounds { faults: 1, edits: 1 }, &["RetryLimit", "NameTaken"]);
+    explore(Report::Ionos, Bounds { faults: 1, edits: 1 }, &["RetryingDaily", "NameTaken"]);
 }
 
 #[test]

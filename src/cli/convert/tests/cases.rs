@@ -32,7 +32,7 @@ fn config(group: &str, kind: &str, credentials: &str) -> String {
 #[track_caller]
 fn converted(yaml: &str) -> (Vec<Value>, String) {
     let (objects, remarks) = convert(&parse(yaml));
-    (objects.expect(&remarks.concat()), remarks.concat())
+    (objects.unwrap_or_else(|| panic!("{remarks:?}")), remarks.concat())
 }
 
 /// That of the first object.

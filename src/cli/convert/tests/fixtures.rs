@@ -82,7 +82,10 @@ fn every_field_is_carried_over_or_remarked_on() {
         for (at, remarks) in remarks.iter().enumerate().filter(|(_, remarks)| !remarks.contains("LEFT OUT")) {
             for (pointer, path, value) in leaves(&manifests[at].object["spec"], "/spec", "spec") {
                 let mut ends = path.match_indices(['.', '[']).map(|(end, _)| end).chain([path.len()]);
-                let is_remarked_on = ends.any(|end| remarks.contains(&format!(": {}: ", &path[..end])));
+                let names = |field: &str| remarks.contains(&format!(": {field}: "));
+                // A block is a list of one in older manifests, and remarks name it without the index.
+                let is_remarked_on =
+                    ends.any(|end| names(&path[..end]) || names(&path[..end].replace("[0]", "")));
                 let is_default =
                     defaults.iter().any(|(field, default)| path.ends_with(field) && value == *default);
                 let is_in_place = results[at].0.iter().any(|it| it.pointer(&pointer) == Some(&value));

@@ -123,7 +123,7 @@ impl Kind for FlinkApplication {
 
     type Cloud = Aiven;
     type Spec = ApplicationSpec;
-    type Observation = ApplicationObservation;
+    type Details = ApplicationObservation;
     type Place = InService;
     type Want = Want;
     type Seen = Application;
@@ -162,7 +162,7 @@ impl Kind for FlinkApplication {
         Summary::new(&seen.id, "PRESENT", Health::Usable, Owner::NoRoom).holding(&seen.name)
     }
 
-    fn observation(seen: &Application) -> ApplicationObservation {
+    fn details(seen: &Application) -> ApplicationObservation {
         let (version, version_id) = seen.latest().map(|latest| (latest.version, latest.id.clone())).unzip();
         ApplicationObservation { name: seen.name.clone(), version, version_id }
     }

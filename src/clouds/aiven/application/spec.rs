@@ -34,7 +34,7 @@ pub struct ApplicationSpec {
     /// The job, as INSERT INTO sink SELECT … FROM source. Absent leaves the versions to others.
     #[schemars(length(max = 50000))]
     pub statement: Option<String>,
-    /// The tables that the job reads.
+    /// The tables that the job reads. To ignoreDrift, they and the sinks are part of statement.
     #[schemars(length(max = 64))]
     pub sources: Option<Vec<TableSpec>>,
     /// The tables that the job writes.

@@ -167,7 +167,7 @@ impl Kind for FlinkApplicationDeployment {
 
     type Cloud = Aiven;
     type Spec = DeploymentSpec;
-    type Observation = DeploymentObservation;
+    type Details = DeploymentObservation;
     type Place = InApplication;
     type Want = Want;
     type Seen = Seen;
@@ -224,7 +224,7 @@ impl Kind for FlinkApplicationDeployment {
         }
     }
 
-    fn observation(seen: &Seen) -> DeploymentObservation {
+    fn details(seen: &Seen) -> DeploymentObservation {
         let Job { version_id, parallelism, job_id, starting_savepoint, last_savepoint, .. } =
             seen.job.clone();
         DeploymentObservation { version_id, parallelism, job_id, starting_savepoint, last_savepoint }

@@ -107,7 +107,7 @@ impl Kind for FlinkService {
 
     type Cloud = Aiven;
     type Spec = ServiceSpec;
-    type Observation = ServiceObservation;
+    type Details = ServiceObservation;
     type Place = InProject;
     type Want = Want;
     type Seen = Service;
@@ -148,12 +148,12 @@ impl Kind for FlinkService {
     fn summary(seen: &Service) -> Summary {
         let (name, mark) = (&seen.service_name, seen.tags.as_ref().and_then(mark_in));
         Summary {
-            born: seen.create_time.clone(),
+            created_at: seen.create_time.clone(),
             ..Summary::new(name, &seen.state, health(seen), mark).holding(name)
         }
     }
 
-    fn observation(seen: &Service) -> ServiceObservation {
+    fn details(seen: &Service) -> ServiceObservation {
         let maintenance = seen.maintenance.clone().unwrap_or_default();
         ServiceObservation {
             plan: seen.plan.clone(),

@@ -21,7 +21,7 @@ use state::{Seen, health, user_of};
 
 /// A new WorkSpace is missing from every read for a time that AWS does not state.
 const LAUNCH: Windows = Windows::seconds(45, 90 * 60);
-const KEY: &str = "volumeEncryptionKey";
+const ENCRYPTION_KEY: &str = "volumeEncryptionKey";
 
 pub struct Workspace;
 
@@ -59,7 +59,7 @@ impl Want {
             .with("userName", Some(spec.user_name.to_lowercase()))
             .with("rootVolumeEncryptionEnabled", spec.root_volume_encryption_enabled)
             .with("userVolumeEncryptionEnabled", spec.user_volume_encryption_enabled)
-            .with(KEY, spec.volume_encryption_key.as_deref().map(key_id))
+            .with(ENCRYPTION_KEY, spec.volume_encryption_key.as_deref().map(key_id))
             .with("bundleId", Some(&spec.bundle_id))
             .with_map("tags", spec.tags.as_ref());
         spec.workspace_properties.clone().unwrap_or_default().add_to(fields)
@@ -98,7 +98,7 @@ fn seen_fields(Tagged { resource: workspace, tags }: &Seen) -> Fields {
         .with("userName", workspace.user_name().map(str::to_lowercase))
         .with("rootVolumeEncryptionEnabled", workspace.root_volume_encryption_enabled().or(Some(false)))
         .with("userVolumeEncryptionEnabled", workspace.user_volume_encryption_enabled().or(Some(false)))
-        .with(KEY, workspace.volume_encryption_key().map(key_id))
+        .with(ENCRYPTION_KEY, workspace.volume_encryption_key().map(key_id))
         .with("bundleId", workspace.bundle_id())
         .with_map("tags", Some(tags));
     Properties::of(workspace).add_to(fields)
@@ -127,7 +127,7 @@ impl Kind for Workspace {
 
     type Cloud = Aws;
     type Spec = WorkspaceSpec;
-    type Observation = WorkspaceObservation;
+    type Details = WorkspaceObservation;
     type Place = InDirectory;
     type Want = Want;
     type Seen = Seen;
@@ -171,7 +171,7 @@ impl Kind for Workspace {
             .holding(user_of(workspace))
     }
 
-    fn observation(Tagged { resource: workspace, .. }: &Seen) -> WorkspaceObservation {
+    fn details(Tagged { resource: workspace, .. }: &Seen) -> WorkspaceObservation {
         let read = Properties::of(workspace);
         WorkspaceObservation {
             user_name: workspace.user_name.clone(),
@@ -219,7 +219,7 @@ impl Kind for Workspace {
         if (is_alias(&want.spec.volume_encryption_key), is_alias(&seen.resource.volume_encryption_key))
             == (Some(true), Some(false))
         {
-            differences.iter_mut().filter(|it| it.field == KEY).for_each(|it| it.observed = None);
+            differences.iter_mut().filter(|it| it.field == ENCRYPTION_KEY).for_each(|it| it.observed = None);
         }
         differences
     }

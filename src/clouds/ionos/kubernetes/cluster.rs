@@ -142,7 +142,7 @@ impl Kind for KubernetesCluster {
 
     type Cloud = Ionos;
     type Spec = ClusterSpec;
-    type Observation = ClusterObservation;
+    type Details = ClusterObservation;
     type Place = InAccount;
     type Want = Want;
     type Seen = Seen;
@@ -171,7 +171,7 @@ impl Kind for KubernetesCluster {
         }
     }
 
-    fn observation(Envelope { properties, .. }: &Seen) -> ClusterObservation {
+    fn details(Envelope { properties, .. }: &Seen) -> ClusterObservation {
         ClusterObservation {
             name: properties.name.clone(),
             k8s_version: properties.k8s_version.clone(),

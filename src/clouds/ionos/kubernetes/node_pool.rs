@@ -58,12 +58,17 @@ fn fix(field: &str, want: &Properties, seen: &Properties) -> Fix {
     match field.split('.').next().unwrap_or(field) {
         "k8sVersion" => upgrade(want.k8s_version.as_ref(), seen.k8s_version.as_ref(), Change::Renew),
         "nodeCount" if want.node_count < seen.node_count => disruptive("ScaleDown"),
+        "autoScaling" if is_above_the_limit(seen.node_count, want) => disruptive("ScaleDown"),
         "serverType" | "lans" | "publicIps" => disruptive("Reconfigure"),
         name if WRITABLE.contains(&name) => {
             Step::new("Update", Impact::InPlace, WINDOWS, Change::Update).into()
         }
         _ => Fix::Replace,
     }
+}
+
+fn is_above_the_limit(nodes: Option<u32>, want: &Properties) -> bool {
+    want.auto_scaling.is_some_and(|limits| limits.max_node_count > 0 && Some(limits.max_node_count) < nodes)
 }
 
 /// The body of a PUT. `changed` has the ordered fields.
@@ -98,7 +103,7 @@ impl Kind for NodePool {
 
     type Cloud = Ionos;
     type Spec = NodePoolSpec;
-    type Observation = NodePoolObservation;
+    type Details = NodePoolObservation;
     type Place = InCluster;
     type Want = Properties;
     type Seen = Seen;
@@ -131,7 +136,7 @@ impl Kind for NodePool {
         )
     }
 
-    fn observation(Envelope { properties, .. }: &Seen) -> NodePoolObservation {
+    fn details(Envelope { properties, .. }: &Seen) -> NodePoolObservation {
         NodePoolObservation {
             name: properties.name.clone(),
             node_count: properties.node_count,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::member::{Cluster, InCluster, Member, WINDOWS, Way, named};
+use super::member::{Cluster, ClusterFields, InCluster, Member, WINDOWS, named};
 use super::sql::Statement;
 use super::{PostgresUser, user};
 use crate::api::{NameRef, blank, rules};
@@ -109,7 +109,7 @@ impl Kind for PostgresDatabase {
 
     type Cloud = Ionos;
     type Spec = DatabaseSpec;
-    type Observation = DatabaseObservation;
+    type Details = DatabaseObservation;
     type Place = InCluster;
     type Want = Want;
     type Seen = Seen;
@@ -121,7 +121,7 @@ impl Kind for PostgresDatabase {
         resolver: &mut Resolver<'_>,
     ) -> Result<Address<InCluster>, Problem> {
         let DatabaseSpec { cluster_id, cluster_id_ref, location, admin_secret_ref, .. } = spec;
-        Way { cluster_id, cluster_id_ref, location, admin_secret_ref }.address(
+        ClusterFields { cluster_id, cluster_id_ref, location, admin_secret_ref }.address(
             cloud,
             resolver.name(&spec.name),
             resolver,
@@ -148,7 +148,7 @@ impl Kind for PostgresDatabase {
             .holding(&seen.properties.name)
     }
 
-    fn observation(seen: &Seen) -> DatabaseObservation {
+    fn details(seen: &Seen) -> DatabaseObservation {
         DatabaseObservation { owner: seen.properties.owner.clone() }
     }
 

@@ -27,14 +27,14 @@ pub struct InCluster {
 }
 
 /// The fields of a spec that lead to the cluster.
-pub struct Way<'a> {
+pub struct ClusterFields<'a> {
     pub cluster_id: &'a Option<String>,
     pub cluster_id_ref: &'a Option<NameRef>,
     pub location: &'a Option<String>,
     pub admin_secret_ref: &'a Option<NameRef>,
 }
 
-impl Way<'_> {
+impl ClusterFields<'_> {
     pub fn address(
         &self,
         cloud: &Ionos,

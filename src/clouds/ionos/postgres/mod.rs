@@ -17,6 +17,7 @@ use crate::kind::{Entries, Password};
 
 /// Every cluster has it.
 const USUAL_DATABASE: &str = "postgres";
+const SYSTEM_DATABASES: [&str; 3] = [USUAL_DATABASE, "template0", "template1"];
 
 /// A cluster takes one change at a time, whether to itself, a user or a database.
 fn lane(cluster_id: &str) -> String {

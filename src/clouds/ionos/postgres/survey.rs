@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::cluster::read::{self, Seen};
 use super::member::{Cluster, InCluster};
-use super::{PostgresCluster, PostgresDatabase, PostgresUser, USUAL_DATABASE, database};
+use super::{PostgresCluster, PostgresDatabase, PostgresUser, SYSTEM_DATABASES, database};
 use crate::clouds::ionos::survey::lan_link;
 use crate::clouds::ionos::{Datacenter, Ionos, PostgresApi};
 use crate::guard::Health;
-use crate::kind::At;
 use crate::kind::survey::*;
+use crate::kind::{At, Kind};
 
 /// Neither the administrator, who is part of the cluster, nor the roles that IONOS runs it with.
 const USERS: &str = "SELECT rolname FROM pg_catalog.pg_roles \
@@ -19,35 +19,45 @@ const USERS: &str = "SELECT rolname FROM pg_catalog.pg_roles \
 
 /// `locations` is by datacenter. A cluster is on a LAN, so it is in one of them.
 pub async fn take(cloud: &Ionos, survey: &mut Survey<'_>, locations: &BTreeMap<&str, &str>) {
+    let mut placeless = BTreeSet::new();
     for location in BTreeSet::from_iter(locations.values()) {
         let listed =
-            survey.read(&format!("the PostgreSQL clusters in {location}"), read::all(cloud, location)).await;
-        // One endpoint may serve several locations.
-        let is_here = |it: &&Seen| {
-            it.shape.connection.as_ref().and_then(|it| locations.get(&*it.datacenter_id)) == Some(location)
-        };
-        for seen in listed.iter().filter(is_here).filter(|it| !matches!(it.metadata.health(), Health::Going))
-        {
-            cluster(survey, seen, location);
-            if survey.wants::<PostgresUser>() || survey.wants::<PostgresDatabase>() {
-                contents(cloud, survey, &seen.id, location).await;
+            survey.list(&format!("the PostgreSQL clusters in {location}"), read::all(cloud, location)).await;
+        for seen in listed.iter().filter(|it| !matches!(it.metadata.health(), Health::Going)) {
+            match seen.shape.connection.as_ref().and_then(|it| locations.get(&*it.datacenter_id)) {
+                None => drop(placeless.insert(seen.id.clone())),
+                // One endpoint may serve several locations.
+                Some(its) if its != location => {}
+                Some(_) => {
+                    if cluster(survey, seen, location)
+                        && survey.wants(&[PostgresUser::ID, PostgresDatabase::ID])
+                    {
+                        contents(cloud, survey, &seen.id, location).await;
+                    }
+                }
             }
         }
     }
+    for id in placeless {
+        survey.remark(format!(
+            "PostgreSQL cluster {id} is left out, since it is in no datacenter that could be listed"
+        ));
+    }
 }
 
-/// With no `credentials`, since its first user and the password cannot be read.
-fn cluster(survey: &mut Survey<'_>, Seen { id, shape, mark, .. }: &Seen, location: &str) {
+/// With no `credentials`, since its first user and the password cannot be read. False if it is left out.
+fn cluster(survey: &mut Survey<'_>, Seen { id, shape, mark, .. }: &Seen, location: &str) -> bool {
     let whole = |size: Option<f64>| size.filter(|gib| gib.fract() == 0.).map(|gib| gib as u32);
     let (Some(ram), Some(storage), Some(lan)) =
         (whole(shape.ram_gib), whole(shape.storage_gib), &shape.connection)
     else {
-        return survey.remark(format!(
+        survey.remark(format!(
             "PostgreSQL cluster {id} is left out, since its sizes are no whole numbers of GiB"
         ));
+        return false;
     };
     let mut spec = json!(shape);
-    spec["description"] = json!(shape.description.as_deref().and_then(short));
+    spec["description"] = json!(shape.description.as_deref().and_then(if_room_for_a_mark));
     (spec["location"], spec["ramGiB"], spec["storageGiB"]) = (location.into(), ram.into(), storage.into());
     spec["connection"] = json!({
         "datacenterId": link::<Datacenter>(&lan.datacenter_id),
@@ -59,6 +69,7 @@ fn cluster(survey: &mut Survey<'_>, Seen { id, shape, mark, .. }: &Seen, locatio
     let pool_mode = shape.connection_pooler.as_ref().filter(|mode| *mode != "disabled");
     spec["connectionPooler"] = json!(pool_mode.map(|mode| json!({"enabled": true, "poolMode": mode})));
     survey.add::<PostgresCluster>(id, shape.name.as_deref().unwrap_or_default(), spec).marked(mark.as_ref());
+    true
 }
 
 async fn contents(cloud: &Ionos, survey: &mut Survey<'_>, id: &str, location: &str) {
@@ -74,16 +85,15 @@ async fn contents(cloud: &Ionos, survey: &mut Survey<'_>, id: &str, location: &s
     let cluster = Cluster::of(&At::<PostgresUser> { cloud, place: &place, secret: admin.as_ref() });
     let from_row = |mut row: Vec<String>| Some(json!({"username": row.pop()?}));
     let users =
-        survey.read(&format!("the users of {id}"), cluster.members::<Value>("users", USERS, from_row)).await;
+        survey.list(&format!("the users of {id}"), cluster.members::<Value>("users", USERS, from_row)).await;
     for name in
         users.iter().filter(|it| it.properties["system"] != true).map(|it| text(&it.properties["username"]))
     {
         let spec = json!({"clusterId": link::<PostgresCluster>(id), "username": name});
         survey.add::<PostgresUser>(name, name, spec).within(id).part_of::<PostgresCluster>(id);
     }
-    let databases = survey.read(&format!("the databases of {id}"), database::all(&cluster)).await;
-    let is_made = |name: &str| ![USUAL_DATABASE, "template0", "template1"].contains(&name);
-    for it in databases.iter().map(|it| &it.properties).filter(|it| is_made(&it.name)) {
+    let databases = survey.list(&format!("the databases of {id}"), database::all(&cluster)).await;
+    for it in databases.iter().map(|it| &it.properties).filter(|it| !SYSTEM_DATABASES.contains(&&*it.name)) {
         let owner = link_as::<PostgresUser>(&format!("{id}/{}", it.owner), &it.owner);
         let spec = json!({"clusterId": link::<PostgresCluster>(id), "name": it.name, "owner": owner});
         survey.add::<PostgresDatabase>(&it.name, &it.name, spec).within(id).part_of::<PostgresCluster>(id);

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::member::{Cluster, InCluster, Member, WINDOWS, Way, named};
+use super::member::{Cluster, ClusterFields, InCluster, Member, WINDOWS, named};
 use super::sql::Statement;
 use super::{USUAL_DATABASE, cluster};
 use crate::api::{NameRef, SecretKeyRef, blank, rules};
@@ -108,7 +108,7 @@ impl Kind for PostgresUser {
 
     type Cloud = Ionos;
     type Spec = UserSpec;
-    type Observation = UserObservation;
+    type Details = UserObservation;
     type Place = InCluster;
     type Want = Want;
     type Seen = Seen;
@@ -120,7 +120,7 @@ impl Kind for PostgresUser {
         resolver: &mut Resolver<'_>,
     ) -> Result<Address<InCluster>, Problem> {
         let UserSpec { cluster_id, cluster_id_ref, location, admin_secret_ref, .. } = spec;
-        Way { cluster_id, cluster_id_ref, location, admin_secret_ref }.address(
+        ClusterFields { cluster_id, cluster_id_ref, location, admin_secret_ref }.address(
             cloud,
             resolver.name(&spec.username),
             resolver,
@@ -144,7 +144,7 @@ impl Kind for PostgresUser {
         Summary::new(username, "PRESENT", seen.health(), Owner::NoRoom).holding(username)
     }
 
-    fn observation(seen: &Seen) -> UserObservation {
+    fn details(seen: &Seen) -> UserObservation {
         UserObservation { host: seen.cluster.dns_name.clone() }
     }
 

@@ -2,7 +2,7 @@
 
 use super::CredentialsError;
 use super::settings::{Settings, canonical};
-use crate::text::Yaml;
+use crate::yaml::Yaml;
 
 /// The official client prefers `auth` to the entry's top level, except for keys that start like these.
 const TOP_LEVEL_WINS: [&str; 6] = ["project_", "tenant_", "domain_", "user_domain_", "token", "auth_token"];

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use secrecy::SecretString;
 use url::Url;
 
-use crate::text;
+use crate::{text, yaml};
 pub use identity::{Identity, Named};
 use settings::Settings;
 
@@ -115,8 +115,8 @@ fn read(file: &[u8], cloud: Option<&str>, region: Option<&str>) -> Result<Settin
     if openrc::recognises(&text) {
         return openrc::read(&text);
     }
-    let mut documents = text::yaml_documents(&text).map_err(CredentialsError::new)?;
-    documents.retain(|document| !matches!(document, text::Yaml::Null));
+    let mut documents = yaml::documents(&text).map_err(CredentialsError::new)?;
+    documents.retain(|document| !matches!(document, yaml::Yaml::Null));
     match documents.as_slice() {
         [] => Err(CredentialsError::new(
             "the file is empty; store a clouds.yaml, an OpenRC file or the Crossplane provider's JSON in it",

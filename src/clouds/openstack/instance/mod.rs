@@ -29,7 +29,7 @@ use server::Seen;
 use spec::InstanceObservation;
 
 /// The metadata key of the [`image::Origin`].
-const IMAGE_KEY: &str = "settle-image";
+pub(super) const IMAGE_KEY: &str = "settle-image";
 
 pub struct Instance;
 
@@ -54,7 +54,7 @@ impl Kind for Instance {
 
     type Cloud = OpenStack;
     type Spec = InstanceSpec;
-    type Observation = InstanceObservation;
+    type Details = InstanceObservation;
     type Place = InAccount;
     type Want = Want;
     type Seen = Seen;
@@ -106,8 +106,8 @@ impl Kind for Instance {
         Summary::new(&server.id, &server.status, state::health(seen), mark)
     }
 
-    fn observation(seen: &Seen) -> InstanceObservation {
-        state::observation(seen)
+    fn details(seen: &Seen) -> InstanceObservation {
+        state::details(seen)
     }
 
     fn connection(want: &Want, seen: &Seen) -> BTreeMap<String, String> {

@@ -78,7 +78,7 @@ pub fn teardown(spec: &InstanceSpec, seen: &Seen) -> Vec<Step> {
     steps
 }
 
-pub fn observation(seen: &Seen) -> InstanceObservation {
+pub fn details(seen: &Seen) -> InstanceObservation {
     let server = &seen.server;
     let mut addresses = Vec::from_iter(server.addresses.iter().map(|entry| Address {
         network: entry.network.clone(),

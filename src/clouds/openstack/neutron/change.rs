@@ -102,7 +102,7 @@ pub fn request(collection: &Collection, order: &Order<Change>, seen: &Seen) -> R
         }
         Change::Entries { list: SharedList::Tags, .. } => {
             let tags = json!({"tags": entries_after(order, seen)});
-            // Here Neutron answers a revision with 500.
+            // No If-Match: the tags route answers it with 500.
             collection.call(Method::PUT, &[&seen.id, "tags"]).body(tags)
         }
         Change::Entries { list: SharedList::Routes, .. } => {

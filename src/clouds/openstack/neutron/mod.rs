@@ -35,7 +35,7 @@ pub trait NeutronKind: Send + Sync + 'static {
     const COLLECTION: Collection;
 
     type Spec: DeserializeOwned + JsonSchema + Send + Sync;
-    type Observation: Serialize + JsonSchema;
+    type Details: Serialize + JsonSchema;
 
     /// The spec, attribute by attribute, in Neutron's words.
     fn want(
@@ -44,7 +44,7 @@ pub trait NeutronKind: Send + Sync + 'static {
         links: &mut Links<'_, '_>,
     ) -> impl Future<Output = Result<Want, Problem>> + Send;
 
-    fn observe(seen: &Seen) -> Self::Observation;
+    fn observe(seen: &Seen) -> Self::Details;
 
     /// See [`Kind::contents`].
     fn occupants(
@@ -70,7 +70,7 @@ impl<N: NeutronKind> Kind for N {
 
     type Cloud = OpenStack;
     type Spec = N::Spec;
-    type Observation = N::Observation;
+    type Details = N::Details;
     type Place = InAccount;
     type Want = Want;
     type Seen = Seen;
@@ -92,7 +92,7 @@ impl<N: NeutronKind> Kind for N {
         Summary::new(&seen.id, seen.state(), seen.health(), seen.mark.clone())
     }
 
-    fn observation(seen: &Seen) -> N::Observation {
+    fn details(seen: &Seen) -> N::Details {
         N::observe(seen)
     }
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::kinds::*;
 use super::occupants::is_router_interface;
 use super::seen::*;
+use crate::api::KindId;
 use crate::clouds::openstack::{Instance, OpenStack};
 use crate::kind::Kind;
 use crate::kind::survey::*;
@@ -26,50 +27,73 @@ struct Project {
     ports: Vec<Seen>,
 }
 
-/// Returns each server's interfaces, oldest first.
-pub async fn take(cloud: &OpenStack, survey: &mut Survey<'_>) -> HashMap<String, Vec<Interface>> {
-    let networks = list(cloud, survey, &NETWORKS).await;
+/// The kinds for which Neutron has to be read.
+pub const KINDS: [KindId; 9] = [
+    Network::ID,
+    Subnet::ID,
+    Router::ID,
+    RouterInterface::ID,
+    SecurityGroup::ID,
+    SecurityGroupRule::ID,
+    Port::ID,
+    FloatingIP::ID,
+    Instance::ID,
+];
+
+/// Returns each server's interfaces, oldest first. The listings explain each other, so it takes all or none.
+pub async fn take(cloud: &OpenStack, survey: &mut Survey<'_>) -> Option<HashMap<String, Vec<Interface>>> {
+    let networks = list(cloud, survey, &NETWORKS).await?;
     let mut project = Project {
-        subnets: list(cloud, survey, &SUBNETS).await,
-        routers: list(cloud, survey, &ROUTERS).await,
-        groups: list(cloud, survey, &SECURITY_GROUPS).await,
-        ports: list(cloud, survey, &PORTS).await,
+        subnets: list(cloud, survey, &SUBNETS).await?,
+        routers: list(cloud, survey, &ROUTERS).await?,
+        groups: list(cloud, survey, &SECURITY_GROUPS).await?,
+        ports: list(cloud, survey, &PORTS).await?,
     };
+    let templates = survey.read("the default rules", rule_templates(cloud)).await?;
     project.ports.sort_by(|a, b| (a.text("created_at"), &a.id).cmp(&(b.text("created_at"), &b.id)));
     networks.iter().for_each(|it| add::<Network>(survey, it, network(it)));
     project.subnets.iter().for_each(|it| add::<Subnet>(survey, it, subnet(it)));
     project.routers.iter().for_each(|it| add::<Router>(survey, it, router(it)));
-    project
-        .ports
-        .iter()
-        .filter(|it| is_router_interface(it))
-        .for_each(|it| project.router_interfaces(survey, it));
-    let templates = survey.read("the default rules", rule_templates(cloud)).await;
+    for port in project.ports.iter().filter(|it| is_router_interface(it)) {
+        project.router_interfaces(survey, port);
+    }
     project.groups.iter().for_each(|it| project.security_group(survey, it, &templates));
-    project
-        .ports
-        .iter()
-        .filter(|it| stands_alone(it))
-        .for_each(|it| add::<Port>(survey, it, project.port(it)));
-    if survey.wants::<FloatingIP>() {
-        list(cloud, survey, &FLOATING_IPS).await.iter().for_each(|it| project.floating_ip(survey, it));
+    for port in project.ports.iter().filter(|it| stands_alone(it)) {
+        add::<Port>(survey, port, project.port(port));
+    }
+    if survey.wants(&[FloatingIP::ID]) {
+        list(cloud, survey, &FLOATING_IPS)
+            .await
+            .iter()
+            .flatten()
+            .for_each(|it| project.floating_ip(survey, it));
     }
 
     let mut interfaces = HashMap::<_, Vec<_>>::new();
     for port in project.ports.iter().filter(|it| is_a_servers(it)) {
         interfaces.entry(port.text("device_id").to_owned()).or_default().push(project.interface(port));
     }
-    interfaces
+    Some(interfaces)
 }
 
-async fn list(cloud: &OpenStack, survey: &mut Survey<'_>, collection: &Collection) -> Vec<Seen> {
+async fn list(cloud: &OpenStack, survey: &mut Survey<'_>, collection: &Collection) -> Option<Vec<Seen>> {
     let own = async { collection.having(cloud, &[("project_id", &cloud.session().await?.project_id)]).await };
     survey.read(collection.path, own).await
 }
 
+fn description<'a, K: Kind>(survey: &mut Survey<'_>, seen: &'a Seen) -> Option<&'a str> {
+    let fitting = if_room_for_a_mark(seen.text("description"));
+    if fitting.is_none() && survey.wants(&[K::ID]) {
+        survey.remark(format!("{} {} needs room for its owner mark; shorten its description to 200 characters before it is managed", K::INFO.traits.noun, seen.id));
+    }
+    fitting
+}
+
 /// With what all of Neutron's kinds have.
 fn add<K: Kind>(survey: &mut Survey<'_>, seen: &Seen, own: Value) {
-    let mut spec = json!({"name": seen.text("name"), "description": short(seen.text("description")), "tags": seen.sorted("tags")});
+    let description = description::<K>(survey, seen);
+    let mut spec =
+        json!({"name": seen.text("name"), "description": description, "tags": seen.sorted("tags")});
     spec.as_object_mut().into_iter().zip(own.as_object()).for_each(|(spec, own)| spec.extend(own.clone()));
     survey.add::<K>(&seen.id, seen.text("name"), spec).marked(seen.mark.as_ref());
 }
@@ -176,7 +200,13 @@ impl Project {
         let defaults = default_traffic(templates, group);
         let is_default = |rule: &Seen| rule.mark.is_none() && defaults.contains(&traffic(&rule.attributes));
         let (came_with, added): (Vec<_>, Vec<_>) = rules_of(group).into_iter().partition(is_default);
-        if group.text("name") != "default" {
+        let has_an_object = group.text("name") != "default";
+        if has_an_object {
+            let is_there =
+                |wanted: &String| came_with.iter().any(|rule| traffic(&rule.attributes) == *wanted);
+            if !came_with.is_empty() && !defaults.iter().all(is_there) && survey.wants(&[SecurityGroup::ID]) {
+                survey.remark(format!("security group {} lacks some default rules, which a new one made from its manifest would have", group.id));
+            }
             let stateful = unless(true, &group.attributes["stateful"]);
             add::<SecurityGroup>(
                 survey,
@@ -184,13 +214,13 @@ impl Project {
                 json!({"stateful": stateful, "deleteDefaultRules": came_with.is_empty().then_some(true)}),
             );
         }
-        for Seen { id, attributes: it, .. } in &added {
+        for Seen { id, attributes: it, mark, .. } in &added {
             let protocol = it["protocol"]
                 .as_u64()
                 .map_or_else(|| it["protocol"].clone(), |number| number.to_string().into());
             let spec = json!({
                 "securityGroupId": link::<SecurityGroup>(&group.id),
-                "description": short(text(&it["description"])),
+                "description": if_room_for_a_mark(text(&it["description"])),
                 "direction": it["direction"],
                 "ethertype": it["ethertype"],
                 "protocol": protocol,
@@ -203,8 +233,12 @@ impl Project {
             let port = it["port_range_min"].as_u64().map(|port| port.to_string()).unwrap_or_default();
             let label =
                 format!("{} {} {} {port}", group.text("name"), text(&it["direction"]), text(&protocol));
-            // A rule keeps its mark when it is orphaned, so only its group tells whether it has an owner.
-            survey.add::<SecurityGroupRule>(id, &label, spec).part_of::<SecurityGroup>(&group.id);
+            // A rule keeps its mark when it is orphaned, so its group tells better whether it has an owner.
+            let mark = mark.as_ref().filter(|_| !has_an_object);
+            survey
+                .add::<SecurityGroupRule>(id, &label, spec)
+                .marked(mark)
+                .part_of::<SecurityGroup>(&group.id);
         }
     }
 
@@ -255,7 +289,7 @@ impl Project {
         let server =
             port.filter(|port| is_a_servers(port) && !stands_alone(port)).map(|port| port.text("device_id"));
         let spec = json!({
-            "description": short(seen.text("description")),
+            "description": description::<FloatingIP>(survey, seen),
             "tags": seen.sorted("tags"),
             "pool": link::<Network>(seen.text("floating_network_id")),
             "instanceId": server.map(link::<Instance>),

@@ -138,7 +138,7 @@ impl Kind for VolumeAttach {
 
     type Cloud = OpenStack;
     type Spec = VolumeAttachSpec;
-    type Observation = VolumeAttachObservation;
+    type Details = VolumeAttachObservation;
     type Place = InAccount;
     type Want = Want;
     type Seen = Attachment;
@@ -195,7 +195,7 @@ impl Kind for VolumeAttach {
         Summary::new(&id, state, health, Owner::NoRoom).holding(&id)
     }
 
-    fn observation(seen: &Attachment) -> VolumeAttachObservation {
+    fn details(seen: &Attachment) -> VolumeAttachObservation {
         VolumeAttachObservation {
             instance_id: seen.server.clone(),
             volume_id: seen.volume.clone(),

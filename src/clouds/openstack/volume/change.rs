@@ -75,8 +75,7 @@ pub fn request(order: &Order<Change>, seen: &Seen, want: Option<&Want>) -> Optio
             let ordered = Vec::from_iter(order.keys_of("metadata"));
             // POST merges. A key may hold what no URL can, so to remove one, PUT replaces them all.
             let only_sets = ordered.iter().all(|key| metadata.contains_key(*key));
-            // Cinder shows these two among the keys, and keeps them elsewhere.
-            let is_kept = |key: &str| !only_sets && !matches!(key, "readonly" | "attached_mode");
+            let is_kept = |key: &str| !only_sets && !super::CINDERS_KEYS.contains(&key);
             metadata.retain(|key, _| ordered.contains(&key.as_str()) || is_kept(key));
             on_volume(if only_sets { Method::POST } else { Method::PUT }, &["metadata"])
                 .body(json!({"metadata": metadata}))

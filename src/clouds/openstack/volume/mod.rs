@@ -22,6 +22,9 @@ use seen::Seen;
 use source::Source;
 use spec::{RetypePolicy, VolumeObservation, VolumeSpec};
 
+/// Cinder shows these among the keys of the metadata, and keeps them elsewhere.
+pub const CINDERS_KEYS: [&str; 2] = ["readonly", "attached_mode"];
+
 pub struct Volume;
 
 pub struct Want {
@@ -104,7 +107,7 @@ impl Kind for Volume {
 
     type Cloud = OpenStack;
     type Spec = VolumeSpec;
-    type Observation = VolumeObservation;
+    type Details = VolumeObservation;
     type Place = InAccount;
     type Want = Want;
     type Seen = Seen;
@@ -126,7 +129,7 @@ impl Kind for Volume {
         Summary::new(&seen.id, &seen.status, seen.health(), mark_in(&seen.metadata))
     }
 
-    fn observation(seen: &Seen) -> VolumeObservation {
+    fn details(seen: &Seen) -> VolumeObservation {
         VolumeObservation {
             name: seen.name.clone(),
             size: seen.size,

@@ -84,7 +84,7 @@ async fn a_change_that_fails_or_is_ignored_is_never_reported_as_done() {
     aws.ignore_modifications(true);
     scene.edit(DESKTOP, properties(json!({"runningModeAutoStopTimeoutInMinutes": 120}))).await;
     scene
-        .held(DESKTOP, "RetryLimit", &["runningModeAutoStopTimeoutInMinutes", "3 of 3", "nothing changed"])
+        .held(DESKTOP, "RetryingDaily", &["runningModeAutoStopTimeoutInMinutes", "3 of 3", "nothing changed"])
         .await;
     scene.assert_quiet(&[DESKTOP]).await;
     assert_eq!(modifications(&aws).len(), 2 + 3);

@@ -133,6 +133,10 @@ async fn kubernetes_is_changed_without_undoing_what_the_spec_leaves_open() {
 
     scene.edit(POOL, json!({"autoScaling": {"minNodeCount": 4, "maxNodeCount": 6}, "labels": {"example.com/tier": null}})).await;
     assert_eq!(scene.ready(POOL).await["nodeCount"], 4);
+    scene.edit(POOL, json!({"autoScaling": {"minNodeCount": 2, "maxNodeCount": 3}})).await;
+    let shrunk = scene.until(POOL, "Ready", is_ready).await;
+    assert_eq!(read(&ionos, &pool_path)["nodeCount"], 3);
+    assert_eq!(history(&shrunk).last().unwrap()["verb"], "ScaleDown");
     ionos.bump_patch_version(&cluster);
     scene.assert_quiet(&stack).await;
     assert_eq!(scene.ready(KUBERNETES).await["k8sVersion"], "1.34.2");

@@ -135,7 +135,7 @@ impl Kind for PostgresCluster {
 
     type Cloud = Ionos;
     type Spec = ClusterSpec;
-    type Observation = ClusterObservation;
+    type Details = ClusterObservation;
     type Place = InLocation;
     type Want = Want;
     type Seen = Seen;
@@ -173,7 +173,7 @@ impl Kind for PostgresCluster {
         }
     }
 
-    fn observation(Seen { shape, metadata, .. }: &Seen) -> ClusterObservation {
+    fn details(Seen { shape, metadata, .. }: &Seen) -> ClusterObservation {
         ClusterObservation {
             name: shape.name.clone(),
             dns_name: metadata.dns_name.clone(),
@@ -270,7 +270,7 @@ impl Kind for PostgresCluster {
         let request = || Api::Postgres(None).get(&["clusters", &seen.id, "databases"]);
         let all =
             at.cloud.paged::<Envelope<Database>>(request).await?.into_iter().map(|it| it.properties.name);
-        let made = all.filter(|name| ![USUAL_DATABASE, "template0", "template1"].contains(&name.as_str()));
+        let made = all.filter(|name| !super::SYSTEM_DATABASES.contains(&name.as_str()));
         Ok(made
             .map(|name| at.cloud.gate.quote(&format!("the database {name}")))
             .map(Occupant::from)

@@ -22,7 +22,7 @@ pub struct ClusterSpec {
     pub name: Option<String>,
     /// Free text, on v2 only. settle adds its owner mark to it.
     #[schemars(length(max = 200))]
-    #[x_kube(validation = Rule::new("!self.contains('[settle:')").message("[settle:…] is settle's own; remove it"))]
+    #[x_kube(validation = crate::api::rules::no_mark_in_text())]
     pub description: Option<String>,
     /// The datacenter's location, such as de/txl. Changing it replaces the cluster.
     #[schemars(pattern(LOCATION))]

@@ -87,7 +87,7 @@ impl NeutronKind for FloatingIP {
     const COLLECTION: Collection = FLOATING_IPS;
 
     type Spec = FloatingIpSpec;
-    type Observation = FloatingIpObservation;
+    type Details = FloatingIpObservation;
 
     async fn want(
         spec: &FloatingIpSpec,

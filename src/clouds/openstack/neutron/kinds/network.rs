@@ -62,7 +62,7 @@ impl NeutronKind for Network {
     const COLLECTION: Collection = NETWORKS;
 
     type Spec = NetworkSpec;
-    type Observation = NetworkObservation;
+    type Details = NetworkObservation;
 
     async fn want(spec: &NetworkSpec, _: Option<&Seen>, links: &mut Links<'_, '_>) -> Result<Want, Problem> {
         Ok(Want::labelled(&spec.labels)

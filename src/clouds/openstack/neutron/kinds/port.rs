@@ -113,6 +113,8 @@ pub struct DhcpOption {
     /// The option's name or number, such as bootfile-name.
     #[schemars(length(min = 1, max = 64))]
     name: String,
+    /// Blank switches off the options router and classless-static-route.
+    #[serde(default)]
     #[schemars(length(max = 255))]
     value: String,
     /// 4, the default, or 6.
@@ -162,7 +164,7 @@ impl NeutronKind for Port {
     const COLLECTION: Collection = PORTS;
 
     type Spec = PortSpec;
-    type Observation = PortObservation;
+    type Details = PortObservation;
 
     async fn want(spec: &PortSpec, seen: Option<&Seen>, links: &mut Links<'_, '_>) -> Result<Want, Problem> {
         let network = links.required::<Network>("networkId", &spec.network_id, &spec.network_id_ref).await?;

@@ -82,7 +82,7 @@ impl NeutronKind for Router {
     const COLLECTION: Collection = ROUTERS;
 
     type Spec = RouterSpec;
-    type Observation = RouterObservation;
+    type Details = RouterObservation;
 
     async fn want(
         spec: &RouterSpec,

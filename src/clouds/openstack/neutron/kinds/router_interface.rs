@@ -128,7 +128,7 @@ impl Kind for RouterInterface {
 
     type Cloud = OpenStack;
     type Spec = RouterInterfaceSpec;
-    type Observation = RouterInterfaceObservation;
+    type Details = RouterInterfaceObservation;
     type Place = Ends;
     type Want = Option<GivenPort>;
     type Seen = Interface;
@@ -183,7 +183,7 @@ impl Kind for RouterInterface {
         Summary::new(&port.id, port.state(), port.health(), owner).holding(key)
     }
 
-    fn observation(Interface { port, key, .. }: &Interface) -> RouterInterfaceObservation {
+    fn details(Interface { port, key, .. }: &Interface) -> RouterInterfaceObservation {
         let address = port.fixed_ips().into_iter().find(|(_, subnet)| subnet == key || port.id == *key);
         RouterInterfaceObservation {
             router_id: port.get("device_id"),

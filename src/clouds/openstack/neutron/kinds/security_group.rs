@@ -48,7 +48,7 @@ impl NeutronKind for SecurityGroup {
     const COLLECTION: Collection = SECURITY_GROUPS;
 
     type Spec = SecurityGroupSpec;
-    type Observation = SecurityGroupObservation;
+    type Details = SecurityGroupObservation;
 
     async fn want(
         spec: &SecurityGroupSpec,
@@ -122,9 +122,15 @@ pub async fn rule_templates(cloud: &OpenStack) -> Result<Vec<Value>, Problem> {
 
 /// The traffic of the rules that `group` came with: open egress, and what the cloud's templates add.
 pub fn default_traffic(templates: &[Value], group: &Seen) -> Vec<String> {
-    let applies =
-        if group.text("name") == "default" { "used_in_default_sg" } else { "used_in_non_default_sg" };
-    let open_egress = ["IPv4", "IPv6"].map(|family| json!({"direction": "egress", "ethertype": family}));
-    let rules = templates.iter().filter(|template| template[applies] == true).chain(&open_egress);
+    let is_the_default = group.text("name") == "default";
+    let applies = if is_the_default { "used_in_default_sg" } else { "used_in_non_default_sg" };
+    let mut built_in = Vec::new();
+    for family in ["IPv4", "IPv6"] {
+        built_in.push(json!({"direction": "egress", "ethertype": family}));
+        if is_the_default && templates.is_empty() {
+            built_in.push(json!({"direction": "ingress", "ethertype": family, "remote_group_id": "PARENT"}));
+        }
+    }
+    let rules = templates.iter().filter(|template| template[applies] == true).chain(&built_in);
     rules.map(|rule| traffic(rule).replace("group PARENT", &format!("group {}", group.id))).collect()
 }

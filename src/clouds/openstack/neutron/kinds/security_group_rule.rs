@@ -94,7 +94,7 @@ impl Kind for SecurityGroupRule {
 
     type Cloud = OpenStack;
     type Spec = RuleSpec;
-    type Observation = RuleObservation;
+    type Details = RuleObservation;
     type Place = InGroup;
     type Want = Rule;
     type Seen = Seen;
@@ -146,7 +146,7 @@ impl Kind for SecurityGroupRule {
         Some(want.mark.to_string())
     }
 
-    fn observation(seen: &Seen) -> RuleObservation {
+    fn details(seen: &Seen) -> RuleObservation {
         RuleObservation {
             security_group_id: seen.get("security_group_id"),
             allows: traffic(&seen.attributes),

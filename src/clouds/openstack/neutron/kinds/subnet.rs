@@ -147,7 +147,7 @@ impl NeutronKind for Subnet {
     const COLLECTION: Collection = SUBNETS;
 
     type Spec = SubnetSpec;
-    type Observation = SubnetObservation;
+    type Details = SubnetObservation;
 
     async fn want(
         spec: &SubnetSpec,

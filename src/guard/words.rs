@@ -1,0 +1,27 @@
+//! Wording that messages share.
+
+/// The first few of a list that may be long.
+pub fn name_some(all: &[impl ToString]) -> String {
+    const NAMED: usize = 5;
+    let mut names: Vec<String> = all.iter().take(NAMED).map(ToString::to_string).collect();
+    if all.len() > NAMED {
+        names.push(format!("and {} more", all.len() - NAMED));
+    }
+    names.join(", ")
+}
+
+const ANNOTATE: &str = " with: kubectl annotate";
+
+/// Ends a message that tells a person what to do.
+pub fn with_annotation(address: &str, name: &str, value: &str) -> String {
+    format!("{ANNOTATE} --overwrite {address} {name}={value}")
+}
+
+pub fn with_retry(address: &str) -> String {
+    with_annotation(address, "settle.dev/retry", "$(date +%s)")
+}
+
+/// A message, less the command that it ends in.
+pub fn without_command(message: &str) -> &str {
+    message.rsplit_once(ANNOTATE).map_or(message, |(words, _)| words)
+}

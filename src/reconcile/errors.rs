@@ -1,0 +1,27 @@
+//! What follows a pass that Kubernetes has failed.
+
+use std::time::Duration;
+
+use super::schedule::{AFTER_CALL, Next};
+
+pub const LOST_RBAC_HINT: &str = "A namespace that is deleted takes its RoleBindings along; if objects are left in it, bind \
+                                settle's ClusterRole for objects with a ClusterRoleBinding until they have gone";
+
+/// The object has changed or gone meanwhile, which is no fault.
+pub fn is_mere_race(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.is_conflict() || status.is_not_found())
+}
+
+/// Only Kubernetes can fail a reconcile.
+pub fn after_error(error: &kube::Error) -> Next {
+    if is_mere_race(error) {
+        return Next::After(AFTER_CALL);
+    }
+    match error {
+        kube::Error::Api(status) if status.is_forbidden() => {
+            tracing::warn!(%error, "Kubernetes forbids a call; grant it in settle's RBAC. {LOST_RBAC_HINT}");
+        }
+        _ => tracing::warn!(%error, "a call to Kubernetes failed; trying again"),
+    }
+    Next::After(Duration::from_secs(5))
+}
