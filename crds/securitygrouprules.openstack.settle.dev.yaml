@@ -277,10 +277,13 @@ spec:
                   The value for the settle.dev/approve annotation, while a step waits for it.
                   Stalled says what it would lose.
                 type: string
+              approvalWaits:
+                description: A step has been approved, and something else holds it.
+                type: boolean
               approvalsUsed:
                 description: >-
-                  How many destructive operations have been carried out. It makes each approval
-                  token work once.
+                  How many destructive operations have been carried out or called off. It makes
+                  each approval token work once.
                 format: int64
                 maximum: 4294967295
                 minimum: 0

@@ -85,7 +85,7 @@ fn convert_takes_a_selector_a_namespace_and_a_format() {
 {apiVersion: networking.openstack.crossplane.io/v1alpha1, kind: NetworkV2, metadata: {name: a, labels: {app: shop}}, spec: {forProvider: {}}}
 ---
 {apiVersion: networking.openstack.crossplane.io/v1alpha1, kind: NetworkV2, metadata: {name: b}, spec: {forProvider: {}}}";
-    let outcome = settle("convert -f - -l app=shop -n shop -o json", input);
+    let outcome = settle("-n shop convert -f - -l app=shop -o json", input);
     let list: serde_json::Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
     let places = list["items"].as_array().unwrap().iter().map(|it| &it["metadata"]);
     let places = Vec::from_iter(places.map(|it| (it["name"].as_str().unwrap(), it["namespace"].as_str())));

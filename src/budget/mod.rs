@@ -89,6 +89,10 @@ impl Budget {
         Ok(())
     }
 
+    pub fn fault(&self) -> Option<&Problem> {
+        self.fault.as_ref()
+    }
+
     /// For an object of its own namespace.
     pub fn selects(&self, labels: &Labels) -> bool {
         self.selector.matches(labels)

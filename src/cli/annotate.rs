@@ -13,7 +13,7 @@ use super::output::Format;
 use super::selection::SelectionFlags;
 use super::state::{Identity, Phase, State};
 use super::terminal::{self, GRAVE, inert, paint};
-use crate::api::{BUDGET, BudgetStatus, Key, Object, annotation, parse};
+use crate::api::{BUDGET, BudgetStatus, Key, Object, Status, annotation, parse};
 use crate::clock;
 use crate::fleet::is_managed;
 use crate::guard::words::without_command;
@@ -119,7 +119,12 @@ pub async fn approve(ApproveArgs { yes, common }: ApproveArgs) -> Result<(), Str
 pub async fn retry(args: Args) -> Result<(), String> {
     let has_failed = |key: &Key, object: &Object| match key.kind_id() {
         BUDGET => parse::<BudgetStatus>(&object.status).is_ok_and(|status| status.failed > 0),
-        kind => is_managed(kind) && State::of(key, object).phase != Phase::Settled,
+        kind if is_managed(kind) => {
+            let has_tried = parse::<Status>(&object.status).is_ok_and(|it| !it.record.attempts.is_empty());
+            let is_unsettled = State::of(key, object).phase != Phase::Settled;
+            object.standing.part.failed_at.is_some() || (is_unsettled && has_tried)
+        }
+        _ => false,
     };
     let (chosen, now) = (choose(args, has_failed, "has nothing to retry").await?, clock::now());
     chosen.annotate(annotation::RETRY, |_, _| Some(now.to_string()), "retried").await

@@ -10,6 +10,8 @@ use crate::operator::object_name;
 pub fn named(word: &str) -> Result<Vec<KindId>, String> {
     let lower = word.to_lowercase();
     let (name, start_of_group) = lower.split_once('.').unwrap_or((&lower, ""));
+    let start_of_group =
+        start_of_group.strip_prefix(VERSION).map_or(start_of_group, |it| it.trim_start_matches('.'));
     let mut kinds = catalog::kind_ids();
     kinds.retain(|&(group, kind)| {
         let is_named = name == kind.to_lowercase() || name == api_resource(group, kind).plural;
@@ -95,7 +97,8 @@ mod tests {
 
     #[test]
     fn a_kind_goes_by_any_of_kubectls_spellings() {
-        for word in ["instance", "Instances", "instance.openstack", "instances.openstack.settle.dev"] {
+        for word in ["instance", "Instances", "instance.openstack", "instances.v1alpha1.openstack.settle.dev"]
+        {
             assert_eq!(named(word).unwrap(), [("openstack.settle.dev", "Instance")]);
         }
         assert_eq!(named("providerconfig").unwrap().len(), 4);

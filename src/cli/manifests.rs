@@ -41,7 +41,7 @@ fn error(origin: &str, problem: impl ToString) -> ManifestError {
 #[derive(clap::Args)]
 pub struct FileFlags {
     /// A YAML or JSON file, a folder of them, or - for standard input. May be repeated
-    #[arg(short = 'f', long = "filename", value_name = "FILE", required = true)]
+    #[arg(short = 'f', long = "filename", value_name = "FILE", value_delimiter = ',', required = true)]
     files: Vec<PathBuf>,
 
     /// Also read the folders in those folders

@@ -18,6 +18,7 @@ mod status;
 mod terminal;
 mod why;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
@@ -76,8 +77,24 @@ fn program() -> &'static str {
     if own_name.ends_with("kubectl-settle") { "kubectl settle" } else { "settle" }
 }
 
+/// kubectl also takes the flags for the cluster before the command.
+fn command_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    let mut at = 1;
+    while let Some(word) = words.get(at).and_then(|word| word.to_str()) {
+        let (flag, length) = word.split_once('=').map_or((word, 2), |(flag, _)| (flag, 1));
+        if !["-n", "--namespace", "--context", "--kubeconfig"].contains(&flag) {
+            break;
+        }
+        at += length;
+    }
+    words.get_mut(1..=at).into_iter().for_each(|start| start.rotate_right(1));
+    words
+}
+
 pub fn main() -> ExitCode {
-    let matches = Command::command().bin_name(program()).try_get_matches();
+    let matches = Command::command()
+        .bin_name(program())
+        .try_get_matches_from(command_first(std::env::args_os().collect()));
     let command = match matches.and_then(|matches| Command::from_arg_matches(&matches)) {
         Ok(command) => command,
         Err(error) => {

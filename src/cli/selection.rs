@@ -27,7 +27,7 @@ pub struct SelectionFlags {
     all_namespaces: bool,
 
     /// The objects of a file, a folder, or - for standard input. May be repeated
-    #[arg(short = 'f', long = "filename", value_name = "FILE", conflicts_with_all = ["words", "all_namespaces"])]
+    #[arg(short = 'f', long = "filename", value_name = "FILE", value_delimiter = ',', conflicts_with_all = ["words", "all_namespaces"])]
     files: Vec<PathBuf>,
 
     /// Also read the folders in those folders

@@ -13,7 +13,7 @@ use super::selection::{fetch_named, named};
 use super::state::{Phase, State, age};
 use super::terminal::{self, HEADING, inert, paint};
 use crate::api::{BUDGET, BudgetStatus, Key, Object, Status, parse};
-use crate::guard::{Drift, Finished, Operation, Reason};
+use crate::guard::{Drift, Finished, Operation, Outcome, Reason};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -46,11 +46,14 @@ struct Story {
     next: String,
 }
 
+#[serde_with::apply(Option => #[serde(skip_serializing_if = "Option::is_none")])]
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Node {
     #[serde(flatten)]
     state: State,
+    /// Why its step failed, while that counts towards a halt. Its message then speaks only of the halt.
+    failure: Option<String>,
     blocked_by: Vec<Node>,
 }
 
@@ -88,7 +91,7 @@ async fn grow(cluster: &Cluster, key: &Key, object: &Object, shown: &mut BTreeSe
     blockers.retain(|blocker| shown.insert(blocker.clone()));
     let mut blocked_by = Vec::new();
     for blocker in blockers {
-        let leaf = || Node { state: State::gone(&blocker), blocked_by: Vec::new() };
+        let leaf = || Node { state: State::gone(&blocker), failure: None, blocked_by: Vec::new() };
         if blocker.kind == "Secret" {
             blocked_by.extend(is(&state, &[Reason::SecretMissing]).then(leaf));
             continue;
@@ -100,7 +103,14 @@ async fn grow(cluster: &Cluster, key: &Key, object: &Object, shown: &mut BTreeSe
             Err(_) => {}
         }
     }
-    Node { state, blocked_by }
+    Node { state, failure: standing_failure(object), blocked_by }
+}
+
+fn standing_failure(object: &Object) -> Option<String> {
+    object.standing.part.failed_at?;
+    let history = parse::<Status>(&object.status).ok()?.record.history;
+    let Finished { summary, message, .. } = history.into_iter().rfind(|it| it.outcome != Outcome::Done)?;
+    Some(format!("{summary} failed: {}", message?))
 }
 
 fn is(state: &State, reasons: &[Reason]) -> bool {
@@ -116,7 +126,7 @@ fn next(tree: &Node) -> String {
 }
 
 /// The first thing in the tree that only a person can do.
-fn task_in(Node { state, blocked_by }: &Node, is_root: bool) -> Option<String> {
+fn task_in(Node { state, blocked_by, .. }: &Node, is_root: bool) -> Option<String> {
     use Reason::*;
     let key = &state.key;
     let command = |verb: &str, key: &Key| {
@@ -146,7 +156,10 @@ fn task_in(Node { state, blocked_by }: &Node, is_root: bool) -> Option<String> {
             let lacks = is(state, &[ReferenceNotReady, ProviderConfigMissing, SecretMissing]);
             let missing = blocked_by.iter().find(|it| lacks && it.state.phase == Phase::Gone);
             let create = missing.map(|it| format!("Create {}, or correct its name in {key}.", it.state.key));
-            return create.or_else(|| blocked_by.iter().find_map(|blocker| task_in(blocker, false)));
+            let nothing_moves = blocked_by.iter().all(|it| it.state.phase == Phase::Settled);
+            let is_stuck = nothing_moves && is(state, &[InUse, ReferenceNotReady]);
+            let own = is_stuck.then(|| format!("No object that {key} waits for is changing. Unless something else is at work, do what its message says."));
+            return create.or(own).or_else(|| blocked_by.iter().find_map(|blocker| task_in(blocker, false)));
         }
     })
 }
@@ -226,13 +239,10 @@ fn headline(state: &State) -> String {
 }
 
 fn branches(nodes: &[Node], indent: &str) -> String {
-    let branch = |(index, Node { state, blocked_by }): (usize, &Node)| {
+    let branch = |(index, Node { state, failure, blocked_by }): (usize, &Node)| {
         let (fork, stem) = if index + 1 == nodes.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        let message = if state.message.is_empty() {
-            String::new()
-        } else {
-            format!("{indent}{stem}{}\n", inert(&state.message))
-        };
+        let lines = failure.iter().chain([&state.message]).filter(|line| !line.is_empty());
+        let message = String::from_iter(lines.map(|line| format!("{indent}{stem}{}\n", inert(line))));
         format!(
             "{indent}{fork}{}: {}\n{message}{}",
             state.key,

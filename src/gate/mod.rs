@@ -24,7 +24,7 @@ use secrecy::SecretString;
 use tokio::time::Instant;
 
 pub use address::HostPattern;
-pub use pace::{Rate, SharedPaces};
+pub use pace::{Rate, SharedPaces, patiently};
 pub use paging::Paging;
 pub use permit::{Permit, Tenure};
 pub use redaction::without;

@@ -15,6 +15,7 @@ use crate::guard::{Problem, Reason};
 /// A longer Retry-After is more likely a mistake than a wish.
 const LONGEST_THROTTLE: Duration = Duration::from_secs(3600);
 const LONGEST_GUESS: Duration = Duration::from_secs(60);
+const PATIENT_TRIES: usize = 6;
 
 #[derive(Clone, Copy)]
 pub struct Rate {
@@ -116,6 +117,22 @@ impl Pace {
         let longest = throttle.filter(|current| current.until > now + length);
         throttled(throttle.insert(longest.unwrap_or(Throttle { until: now + length, length })).until)
     }
+}
+
+/// For a command, which has no later pass: it tries again a few times while the cloud throttles it.
+pub async fn patiently<T, F: Future<Output = T>>(
+    attempt: impl Fn() -> F,
+    problem_in: impl Fn(&T) -> Option<&Problem>,
+) -> T {
+    for _ in 0..PATIENT_TRIES {
+        let outcome = attempt().await;
+        let pause = problem_in(&outcome)
+            .filter(|it| it.reason == Reason::Throttled)
+            .map(|it| it.until.map_or(Duration::from_secs(1), clock::until));
+        let Some(pause) = pause.filter(|pause| *pause <= LONGEST_GUESS) else { return outcome };
+        tokio::time::sleep(pause).await;
+    }
+    attempt().await
 }
 
 fn throttled(until: Instant) -> Problem {

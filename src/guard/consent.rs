@@ -20,7 +20,7 @@ impl Pass<'_> {
 
     /// Consent for the destructive step that mends `gaps`, or without one, for a replacement.
     pub(super) fn require_consent(
-        &self,
+        &mut self,
         resource: &Resource,
         step: Option<&Step>,
         gaps: &[&Gap],
@@ -59,6 +59,7 @@ impl Pass<'_> {
 
     /// Consent is for one loss of data, which a step that failed may have caused just as well.
     pub(super) fn spend_consent(&mut self, outcome: Outcome) {
+        self.record.approval_waits = false;
         self.record.approvals_used = self.record.approvals_used.saturating_add(1);
         // A step that is done has stamped its fields. One that failed still looks like an edit.
         if let Some(applied) = self.record.applied.as_mut().filter(|_| outcome == Outcome::Failed) {
@@ -66,9 +67,18 @@ impl Pass<'_> {
         }
     }
 
+    /// An approval whose step was held, and then called off, must not let the same change through another day.
+    pub(super) fn void_idle_approval(&mut self, verdict: &Verdict) {
+        if self.is_approved && self.record.operation.is_none() {
+            self.record.approval_waits = true;
+        } else if *verdict == Verdict::Settled && std::mem::take(&mut self.record.approval_waits) {
+            self.record.approvals_used = self.record.approvals_used.saturating_add(1);
+        }
+    }
+
     /// The token fits one change to one resource of one object, once.
     pub(super) fn require_approval(
-        &self,
+        &mut self,
         id: &str,
         change: &str,
         reason: Reason,
@@ -78,6 +88,7 @@ impl Pass<'_> {
         // The letter keeps YAML from reading a token as a number.
         let token = format!("t{}", digest([&self.intent.uid, id, change, &used]));
         if self.intent.approve.as_deref() == Some(&token) {
+            self.is_approved = true;
             return Ok(());
         }
         let message = format!(

@@ -23,6 +23,8 @@ pub struct Foreseen {
     /// The resource gets another id.
     pub renews: bool,
     pub hold: Option<Problem>,
+    /// What holds it up besides.
+    pub next_hold: Option<Problem>,
 }
 
 /// Empty where the cloud cannot be read, the spec cannot be resolved or the resource is another's.
@@ -69,7 +71,7 @@ impl Pass<'_> {
         let had_one = self.record.id().is_some();
         let fields = targets.iter().map(from_nothing).collect();
         let is_drift = had_one && purpose == Purpose::Create;
-        Some(Foreseen { step: Some(step), purpose, fields, is_drift, renews: had_one, hold })
+        Some(Foreseen { step: Some(step), purpose, fields, is_drift, renews: had_one, hold, next_hold: None })
     }
 
     fn mendings(&mut self, desired: &Desired, reading: &Reading, resource: &Resource) -> Forecast {
@@ -103,7 +105,7 @@ impl Pass<'_> {
             // The new resource is made with all the other values.
             let is_all_there_is = purpose == Purpose::Replace && hold.is_none();
             let (fields, is_drift) = (together().map(Gap::change).collect(), together().all(|it| !it.edited));
-            steps.push(Foreseen { step, purpose, fields, is_drift, renews, hold });
+            steps.push(Foreseen { step, purpose, fields, is_drift, renews, hold, next_hold: None });
             if is_all_there_is {
                 break;
             }

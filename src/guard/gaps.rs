@@ -6,6 +6,8 @@ use super::*;
 
 /// Stands in for a field where the owner mark is meant.
 pub(super) const OWNER: &str = "owner mark";
+/// Shown for the value of a field that the cloud does not give back.
+const UNREADABLE: &str = "as last applied";
 
 /// A difference that counts: it is neither ignored nor only assumed.
 #[derive(Clone, Debug)]
@@ -39,6 +41,9 @@ impl Gap {
         if self.field == RESOURCE {
             return "the resource is gone".to_owned();
         }
+        if self.observed.shown == UNREADABLE {
+            return format!("{} has changed since it was applied", self.field);
+        }
         format!("{} is {} and should be {}", self.field, self.observed.shown, self.desired.shown)
     }
 }
@@ -67,7 +72,7 @@ impl Pass<'_> {
                 Some(observed) if edited || !self.intent.policy.ignores_drift_of(&difference.field) => {
                     observed.clone()
                 }
-                None if edited && target.is_some() => Value::labelled("", "as last applied"),
+                None if edited && target.is_some() => Value::labelled("", UNREADABLE),
                 _ => return None,
             };
             Some(Gap {

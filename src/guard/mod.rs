@@ -46,6 +46,7 @@ pub use verdict::{Decision, Note, Problem, Reason, Verdict};
 pub fn decide(situation: &Situation, record: &Record) -> Decision {
     let mut pass = Pass::new(situation, record);
     let (ControlFlow::Break(verdict) | ControlFlow::Continue(verdict)) = pass.run();
+    pass.void_idle_approval(&verdict);
     Decision { verdict, record: pass.record, notes: pass.notes }
 }
 
@@ -62,11 +63,19 @@ struct Pass<'a> {
     intent: &'a Intent,
     record: Record,
     notes: Vec<Note>,
+    /// A token has fitted in this pass.
+    is_approved: bool,
 }
 
 impl<'a> Pass<'a> {
     fn new(situation: &'a Situation, record: &Record) -> Self {
-        Self { situation, intent: &situation.intent, record: record.clone(), notes: Vec::new() }
+        Self {
+            situation,
+            intent: &situation.intent,
+            record: record.clone(),
+            notes: Vec::new(),
+            is_approved: false,
+        }
     }
 
     fn run(&mut self) -> Flow<Verdict> {

@@ -43,9 +43,12 @@ pub struct Record {
     /// The id that each name and reference in the spec stood for when it was applied.
     #[serde(default, skip_serializing_if = "Pins::is_empty")]
     pub pins: Pins,
-    /// How many destructive operations have been carried out. It makes each approval token work once.
+    /// How many destructive operations have been carried out or called off. It makes each approval token work once.
     #[serde(default, skip_serializing_if = "is_default")]
     pub approvals_used: u32,
+    /// A step has been approved, and something else holds it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval_waits: bool,
     /// The last value of the settle.dev/retry annotation that was honoured.
     pub last_retry: Option<String>,
 }

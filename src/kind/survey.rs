@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Entries, Kind, OWNER_KEY, SecretData, Surroundings, mark_in};
 use crate::api::{Key, KindId, Spec, parse};
+use crate::gate::patiently;
 use crate::guard::{Mark, Problem};
 
 const LINK: &str = "$link";
@@ -51,23 +52,23 @@ impl Survey<'_> {
     }
 
     /// What `listing` finds. A failure is noted, and whatever could come out wrong without it has to be left out.
-    pub async fn read<T>(
+    pub async fn read<T, F: Future<Output = Result<T, Problem>>>(
         &mut self,
         what: &str,
-        listing: impl Future<Output = Result<T, Problem>>,
+        listing: impl Fn() -> F,
     ) -> Option<T> {
         (self.progress)(what);
         let note = |problem: Problem| {
             self.findings.failures.push(problem.within(format_args!("cannot read {what}")))
         };
-        listing.await.map_err(note).ok()
+        patiently(listing, |outcome| outcome.as_ref().err()).await.map_err(note).ok()
     }
 
     /// For a listing whose failure can only make for fewer manifests.
-    pub async fn list<T>(
+    pub async fn list<T, F: Future<Output = Result<Vec<T>, Problem>>>(
         &mut self,
         what: &str,
-        listing: impl Future<Output = Result<Vec<T>, Problem>>,
+        listing: impl Fn() -> F,
     ) -> Vec<T> {
         self.read(what, listing).await.unwrap_or_default()
     }

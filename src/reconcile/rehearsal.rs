@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Driver, status_after};
 use crate::api::{Object, Status};
 use crate::guard::{self, Decision, Forecast, Foreseen, Problem, Purpose, Verdict};
-use crate::kind::SecretData;
+use crate::kind::{Info, SecretData};
 use crate::observe::{Connection, Freshness, Managed, Observation};
 
 pub struct Rehearsal {
@@ -40,10 +40,8 @@ impl Driver {
         let (situation, record) = (&observation.situation, &managed.status.record);
         let (mut forecast, decision) = (guard::forecast(situation, record), guard::decide(situation, record));
         for step in forecast.steps.iter_mut().filter(|step| step.purpose == Purpose::Replace) {
-            // Nobody should be asked to approve what could not go on anyway.
             if let Err(obstacle) = self.require_replaceable(managed, &observation).await {
-                let approval = step.hold.take().and_then(|hold| hold.approval);
-                step.hold = Some(Problem { approval, ..obstacle });
+                step.next_hold = step.hold.replace(obstacle);
             }
         }
         if let Some(Connection { secret, details }) = &observation.connection {
@@ -68,9 +66,12 @@ impl Driver {
         Managed { key, object, status, .. }: &Managed,
         forecast: &Forecast,
     ) -> Vec<String> {
-        let passes_on = self.kind.info().passes_on;
-        let reaches_others =
-            |step: &Foreseen| step.renews || step.fields.iter().any(|it| passes_on.contains(&&*it.field));
+        let Info { passes_on, dependants_follow, .. } = self.kind.info();
+        let reaches_others = |step: &Foreseen| match step.purpose {
+            // Other dependants have to go first.
+            Purpose::Replace => dependants_follow,
+            _ => step.renews || step.fields.iter().any(|it| passes_on.contains(&&*it.field)),
+        };
         let (Some(binding), Some(handle), true) =
             (&status.record.binding, &object.handle, forecast.steps.iter().any(reaches_others))
         else {

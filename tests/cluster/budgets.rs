@@ -37,6 +37,9 @@ async fn a_fleet_rolls_two_at_a_time_through_a_restart_and_a_bad_flavor_halts_it
     let table = stage.cluster.kubectl(&["get", "disruptionbudgets"]).await;
     assert_mentions(&table, &["FAILED", "RolloutHalted"]);
 
+    let why = stage.cluster.settle("why disruptionbudget/budget", "").await.exits(0).stdout;
+    assert_mentions(&why, &["unschedulable", "failed: "]);
+
     let resizes = || stage.writes().iter().filter(|write| *write == "resize").count();
     let before = resizes();
     stage.cluster.run_suggested(&text(&condition(&halted, "Stalled")["message"])).await;

@@ -16,6 +16,23 @@ use crate::cli::terminal;
 use crate::kind::SecretData;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const METADATA: [&str; 15] = [
+    "name",
+    "generateName",
+    "namespace",
+    "labels",
+    "annotations",
+    "finalizers",
+    "ownerReferences",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+];
 
 pub struct Draft {
     pub key: Key,
@@ -50,7 +67,9 @@ impl Draft {
         if !wanted["spec"].is_object() {
             return Err(format!("{origin}: spec: is missing, or is not a map of fields"));
         }
-        if let Some(path) = unknown_field(&wanted["spec"], schema, "spec") {
+        if let Some(path) =
+            unknown_outer_field(&manifest.object).or_else(|| unknown_field(&wanted["spec"], schema, "spec"))
+        {
             return Err(format!(
                 "{origin}: {path}: is not a known field; check its spelling and indentation"
             ));
@@ -199,6 +218,14 @@ fn with_defaults(value: &Value, schema: &Value) -> Value {
     }
 }
 
+fn unknown_outer_field(object: &Value) -> Option<String> {
+    let first_beside = |value: &Value, known: &[&str]| {
+        value.as_object()?.keys().find(|name| !known.contains(&name.as_str())).cloned()
+    };
+    first_beside(object, &["apiVersion", "kind", "metadata", "spec", "status"])
+        .or_else(|| Some(format!("metadata.{}", first_beside(&object["metadata"], &METADATA)?)))
+}
+
 fn unknown_field(value: &Value, schema: &Value, path: &str) -> Option<String> {
     match (value, schema["properties"].as_object()) {
         (Value::Array(items), _) => (0..)
@@ -254,6 +281,11 @@ mod tests {
     fn a_fault_names_its_field() {
         for (metadata, spec, field) in [
             (json!({}), json!({"forProvider": {"MTU": 1}}), "spec.forProvider.MTU: is not a known field"),
+            (
+                json!({"annotation": {}}),
+                json!({"forProvider": {}}),
+                "metadata.annotation: is not a known field",
+            ),
             (json!({}), json!("text"), "spec: is missing"),
             (json!({"labels": {"tier": 1}}), json!({"forProvider": {}}), "metadata.labels.tier: "),
         ] {

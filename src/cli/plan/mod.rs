@@ -4,10 +4,12 @@ mod draft;
 mod render;
 mod report;
 mod rounds;
+mod sequels;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 
+use futures::future::join_all;
 use kube::core::Selector;
 
 use super::cluster::{Cluster, ClusterFlags, explain};
@@ -16,9 +18,10 @@ use super::output::Format;
 use super::snapshot::Snapshot;
 use super::{kinds, labels, terminal};
 use crate::api::Key;
-use crate::catalog;
-use crate::fleet::is_managed;
+use crate::budget::Budget;
+use crate::fleet::{Fleet, is_managed};
 use crate::operator::{Conduct, Reach, cluster::holder};
+use crate::{catalog, clock};
 use draft::Draft;
 use report::Report;
 
@@ -77,6 +80,8 @@ pub async fn run(args: Args) -> Result<ExitCode, String> {
         Snapshot::take(&cluster, args.conduct.for_a_rehearsal(args.reach, holder), &keys).await?;
 
     let drafts = suppose_applied(&manifests, &cluster, &mut snapshot).await?;
+    let (drafts, others): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|it| is_managed(it.key.kind_id()));
+    let faults = join_all(others.iter().map(|draft| fault_of(draft, &snapshot.fleet))).await;
     let rehearsals = rounds::rehearse_all(&drafts, &mut snapshot).await;
     let report = Report::new(&drafts, rehearsals, &snapshot.fleet);
     match args.output {
@@ -85,6 +90,7 @@ pub async fn run(args: Args) -> Result<ExitCode, String> {
         Some(Output::Json) => Format::Json.print(&report),
         Some(Output::Yaml) => Format::Yaml.print(&report),
     }?;
+    fail_on(faults.into_iter().flatten().collect())?;
     match report.summary.unknown {
         0 if args.detailed_exitcode && report.summary.unchanged < report.objects.len() => {
             Ok(ExitCode::from(2))
@@ -94,17 +100,33 @@ pub async fn run(args: Args) -> Result<ExitCode, String> {
     }
 }
 
+fn fail_on(mut faults: Vec<String>) -> Result<(), String> {
+    let last = faults.pop();
+    faults.iter().for_each(terminal::error);
+    last.map_or(Ok(()), Err)
+}
+
 /// The manifests that bear on a plan, in their order: settle's own, and Secrets.
 fn by_key<'a>(manifests: &'a [Manifest], cluster: &Cluster) -> Result<Vec<(Key, &'a Manifest)>, String> {
     let (all, mut origins, mut keyed) = (catalog::kind_ids(), BTreeMap::new(), Vec::new());
+    let mut others = BTreeSet::new();
     for manifest in manifests {
         let is_secret = (manifest.text("/apiVersion"), manifest.text("/kind")) == ("v1", SECRET.1);
-        let Some(kind) = kinds::kind_of(manifest, &all)?.or(is_secret.then_some(SECRET)) else { continue };
+        let Some(kind) = kinds::kind_of(manifest, &all)?.or(is_secret.then_some(SECRET)) else {
+            others.insert(format!("{} ({})", manifest.text("/kind"), manifest.text("/apiVersion")));
+            continue;
+        };
         let key = kinds::key_of(manifest, kind, cluster)?;
         if let Some(first) = origins.insert(key.clone(), &manifest.origin) {
             return Err(format!("{}: metadata.name: {key} is also in {first}; keep one", manifest.origin));
         }
         keyed.push((key, manifest));
+    }
+    if !others.is_empty() {
+        terminal::remark(format!(
+            "note: passed over, as not settle's: {}",
+            Vec::from_iter(others).join(", ")
+        ));
     }
     if keyed.iter().all(|(key, _)| key.kind_id() == SECRET) {
         return Err(
@@ -114,7 +136,7 @@ fn by_key<'a>(manifests: &'a [Manifest], cluster: &Cluster) -> Result<Vec<(Key, 
     Ok(keyed)
 }
 
-/// Puts them all into the snapshot, and returns those that stand for resources.
+/// Puts them all into the snapshot, and returns those of settle's kinds.
 async fn suppose_applied(
     manifests: &[(Key, &Manifest)],
     cluster: &Cluster,
@@ -130,11 +152,16 @@ async fn suppose_applied(
         }
     }
     faults.extend(draft::objections(cluster, &drafts).await);
-    if let Some(last) = faults.pop() {
-        faults.iter().for_each(terminal::error);
-        return Err(last);
-    }
+    fail_on(faults)?;
     drafts.iter().for_each(|draft| snapshot.put(&draft.key, draft.object.clone()));
-    drafts.retain(|draft| is_managed(draft.key.kind_id()));
     Ok(drafts)
+}
+
+/// What the operator would stall a budget or a config for.
+async fn fault_of(Draft { key, object, origin, .. }: &Draft, fleet: &Fleet) -> Option<String> {
+    let problem = match catalog::clouds().into_iter().find(|it| it.cloud.group() == key.group) {
+        Some(entry) => entry.cloud.log_in(fleet, key).await.err(),
+        None => Budget::read(key.clone(), object, clock::now(), |_| Default::default()).fault().cloned(),
+    };
+    problem.filter(|it| it.reason.needs_a_person()).map(|it| format!("{origin}: {}", it.message))
 }

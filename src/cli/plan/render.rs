@@ -56,8 +56,16 @@ fn is_worth_showing(entry: &Entry) -> bool {
 }
 
 fn summary(report: &Report) -> String {
-    let Summary { create, update, replace, unchanged, unknown, disruptive_steps, destructive_steps } =
-        report.summary;
+    let Summary {
+        create,
+        update,
+        replace,
+        unchanged,
+        unknown,
+        incomplete,
+        disruptive_steps,
+        destructive_steps,
+    } = report.summary;
     let mut text = match create + update + replace + unknown {
         0 => format!("No changes. Objects that match the cloud: {unchanged}."),
         _ => format!(
@@ -68,6 +76,7 @@ fn summary(report: &Report) -> String {
     for (what, count) in [
         ("Disruptive steps", disruptive_steps),
         ("Destructive steps", destructive_steps),
+        ("With steps that are not known yet", incomplete),
         ("To be adopted", count(|entry| entry.adopts)),
         ("To get settle's owner mark", count(|entry| entry.marks)),
         ("Cannot be planned", unknown),
@@ -114,6 +123,7 @@ impl Medium {
     fn step(&self, step: &Step, action: Action) -> Vec<Line> {
         let Self { quote, stress } = self;
         let label = match step.impact {
+            _ if step.verb == Some("Create") => String::new(),
             Some(Impact::InPlace) => ": in-place".to_owned(),
             Some(Impact::Disruptive) => format!(": {}", stress(CAUTION, "disruptive")),
             Some(Impact::Destructive) => format!(": {}", stress(GRAVE, "destructive")),

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use serde_json::Value;
 
 use super::draft::Draft;
 use super::rounds::{Outcome, is_about_a_reference};
-use crate::api::{Key, annotation, parse};
-use crate::cli::kinds::mentioned;
+use super::sequels::{defer, pass_on};
+use crate::api::{Key, annotation};
 use crate::cli::state::Identity;
 use crate::fleet::Fleet;
 use crate::guard::words::without_command;
@@ -30,6 +29,8 @@ pub struct Summary {
     pub replace: usize,
     pub unchanged: usize,
     pub unknown: usize,
+    /// Those that may take further steps, of any impact, after others.
+    pub incomplete: usize,
     pub disruptive_steps: usize,
     pub destructive_steps: usize,
 }
@@ -111,6 +112,7 @@ impl Report {
                 Ok(rehearsal) => Entry::rehearsed(draft, rehearsal, fleet),
                 Err(problem) => Entry { problem: Some(problem.into()), ..Entry::unknown(&draft.key) },
             }));
+        pass_on(&mut objects);
         while defer(drafts, &outcomes, &mut objects, fleet) {}
         let with = |action| objects.iter().filter(|entry| entry.action == action).count();
         let steps =
@@ -121,6 +123,7 @@ impl Report {
             replace: with(Action::Replace),
             unchanged: with(Action::Unchanged),
             unknown: with(Action::Unknown),
+            incomplete: objects.iter().filter(|entry| !entry.after.is_empty()).count(),
             disruptive_steps: steps(Impact::Disruptive),
             destructive_steps: steps(Impact::Destructive),
         };
@@ -211,6 +214,7 @@ impl Entry {
 impl Step {
     fn new(foreseen: &Foreseen, draft: &Draft) -> Self {
         let (verb, impact) = foreseen.step.unzip();
+        let holds = || foreseen.hold.iter().chain(&foreseen.next_hold);
         let change = |it: &crate::guard::FieldChange| Change {
             field: it.field.clone(),
             from: it.from.clone(),
@@ -222,11 +226,9 @@ impl Step {
             fields: foreseen.fields.iter().map(change).collect(),
             drift: foreseen.is_drift,
             budgets: BTreeSet::new(),
-            held_by: foreseen.hold.iter().map(Obstacle::from).collect(),
-            approval_token: foreseen
-                .hold
-                .as_ref()
-                .and_then(|hold| hold.approval.clone())
+            held_by: holds().map(Obstacle::from).collect(),
+            approval_token: holds()
+                .find_map(|hold| hold.approval.clone())
                 .filter(|_| draft.is_in_the_cluster()),
         }
     }
@@ -234,7 +236,7 @@ impl Step {
 
 /// Whether the manifest cannot be carried out as it is, or the cloud cannot be read. What only holds up a step that is
 /// known is part of the plan.
-fn cannot_be_planned(problem: &Problem, holds_a_step: bool) -> bool {
+pub fn cannot_be_planned(problem: &Problem, holds_a_step: bool) -> bool {
     use Reason::*;
     match problem.reason {
         NotPossible | NameNotFound | NameAmbiguous | InvalidSpec => true,
@@ -242,60 +244,4 @@ fn cannot_be_planned(problem: &Problem, holds_a_step: bool) -> bool {
         BlockedByPolicy | Deleting => false,
         reason => reason.needs_a_person() || reason.is_failed_exchange() || is_about_a_reference(problem),
     }
-}
-
-/// Finds the entries that only wait for others of the plan. Returns whether there were any.
-fn defer(drafts: &[Draft], outcomes: &[Outcome], entries: &mut [Entry], fleet: &Fleet) -> bool {
-    let changes = |entry: &Entry| !matches!(entry.action, Action::Unchanged | Action::Unknown);
-    let coming = Vec::from_iter(
-        drafts
-            .iter()
-            .zip(&*entries)
-            .filter(|(_, it)| changes(it))
-            .map(|(it, _)| (&it.key, resource_name(it))),
-    );
-    let mut has_deferred = false;
-    for (entry, outcome) in
-        entries.iter_mut().zip(outcomes).filter(|(entry, _)| entry.action == Action::Unknown)
-    {
-        let Ok(rehearsal) = outcome else { continue };
-        let holds = rehearsal
-            .forecast
-            .steps
-            .iter()
-            .filter_map(|it| it.hold.as_ref().filter(|hold| cannot_be_planned(hold, it.step.is_some())));
-        let obstacles = holds.chain(rehearsal.problem.iter().filter(|it| cannot_be_planned(it, false)));
-        let awaited = Vec::from_iter(obstacles.map(|obstacle| awaited(&entry.key, obstacle, &coming, fleet)));
-        if awaited.is_empty() || awaited.iter().any(Vec::is_empty) {
-            continue;
-        }
-        entry.after = Vec::from_iter(BTreeSet::from_iter(awaited.into_iter().flatten().map(Key::to_string)));
-        entry.action = if rehearsal.is_new { Action::Create } else { Action::Update };
-        has_deferred = true;
-    }
-    has_deferred
-}
-
-/// Those of `coming`, each with its resource's name, whose change may end `problem`.
-fn awaited<'a>(waiter: &Key, problem: &Problem, coming: &[(&'a Key, String)], fleet: &Fleet) -> Vec<&'a Key> {
-    let (named, words) =
-        (mentioned(&problem.message, waiter), Vec::from_iter(problem.message.split([' ', '"', ';', ','])));
-    let may_end_it = |(key, name): &&(&Key, String)| {
-        let is_near =
-            (key.group, &key.namespace) == (waiter.group, &waiter.namespace) && key.kind != waiter.kind;
-        let is_of_the_kind = || fleet.wakeups.is_waiting_for(waiter, &key.any_of_its_kind());
-        match problem.reason {
-            Reason::ReferenceNotReady if !named.is_empty() => named.contains(key),
-            Reason::ReferenceNotReady => is_near && (is_of_the_kind() || words.contains(&&**name)),
-            Reason::NameNotFound => is_near && is_of_the_kind() && words.contains(&&**name),
-            _ => false,
-        }
-    };
-    coming.iter().filter(may_end_it).map(|(key, _)| *key).collect()
-}
-
-fn resource_name(draft: &Draft) -> String {
-    let spec: Value = parse(&draft.object.spec).unwrap_or_default();
-    let given = ["name", "username"].into_iter().find_map(|field| spec["forProvider"][field].as_str());
-    given.filter(|name| !name.is_empty()).unwrap_or(&draft.key.name).to_owned()
 }

@@ -9,6 +9,7 @@ use crate::api::KindId;
 use crate::catalog;
 use crate::cli::snapshot::Snapshot;
 use crate::cli::terminal;
+use crate::gate::patiently;
 use crate::guard::{Problem, Reason};
 use crate::reconcile::{Driver, Rehearsal};
 
@@ -38,7 +39,8 @@ pub async fn rehearse_all(drafts: &[Draft], snapshot: &mut Snapshot) -> Vec<Outc
     let progress = terminal::progress("Reading the cloud", Some(0));
     let rehearse = async |index: usize| {
         let (kind, object) = (drafts[index].key.kind_id(), &drafts[index].object);
-        let outcome = drivers[&kind].rehearse(object, counts[&kind] >= WORTH_A_LISTING).await;
+        let attempt = || drivers[&kind].rehearse(object, counts[&kind] >= WORTH_A_LISTING);
+        let outcome = patiently(attempt, |it| it.as_ref().ok()?.problem.as_ref()).await;
         progress.inc(1);
         (index, outcome)
     };

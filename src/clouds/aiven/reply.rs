@@ -71,7 +71,7 @@ impl<'a> Refusal<'a> {
             }
             404 if self.starts_with("project") => Problem::new(
                 Reason::NameNotFound,
-                format!("{said}; correct forProvider.project, or give the token's user access to it"),
+                format!("{said}; correct the project's name, or give the token's user access to it"),
             ),
             _ => return None,
         })

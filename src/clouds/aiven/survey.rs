@@ -27,12 +27,12 @@ pub async fn take(cloud: &Aiven, survey: &mut Survey<'_>) {
     let mut projects = survey.projects.to_vec();
     if projects.is_empty() {
         let what = "the token's projects, which --projects can name instead";
-        let listed = survey.list(what, cloud.list::<Value>(&["project"], "projects")).await;
+        let listed = survey.list(what, || cloud.list::<Value>(&["project"], "projects")).await;
         projects.extend(listed.iter().map(|project| text(&project["project_name"]).to_owned()));
     }
     for project in &projects {
         let services =
-            survey.list(&format!("the services of {project}"), cloud.services::<Value>(project)).await;
+            survey.list(&format!("the services of {project}"), || cloud.services::<Value>(project)).await;
         for listed in services.iter().filter(|service| service["service_type"] == "flink") {
             let service = Service { cloud, project, name: text(&listed["service_name"]) };
             let Some(tags) = service.tags(survey, listed).await else { continue };
@@ -61,7 +61,7 @@ impl Service<'_> {
 
     async fn get(&self, survey: &mut Survey<'_>, rest: &[&str]) -> Option<Value> {
         let path = [&["project", self.project, "service", self.name], rest].concat();
-        survey.read(&path.join("/"), self.cloud.get::<Value>(&path)).await.flatten()
+        survey.read(&path.join("/"), || self.cloud.get::<Value>(&path)).await.flatten()
     }
 
     /// Without them, nothing tells whether it has an owner.
@@ -136,12 +136,19 @@ impl Service<'_> {
                 "sources": tables("sources"),
                 "sinks": tables("sinks"),
             });
+            let sql = json!([spec["statement"], spec["sources"], spec["sinks"]]).to_string().to_lowercase();
+            if ["password", "secret", "token"].iter().any(|word| sql.contains(word)) {
+                survey.remark(format!(
+                    "the SQL of application {name} may hold a SECRET; look before you put it in Git"
+                ));
+            }
             survey.add::<FlinkApplication>(id, name, spec).part_of::<FlinkService>(&self.handle());
 
             let place =
                 service::InService { project: self.project.to_owned(), service_name: self.name.to_owned() };
-            let jobs =
-                survey.list(&format!("the jobs of {name}"), deployment::jobs(self.cloud, &place, id)).await;
+            let jobs = survey
+                .list(&format!("the jobs of {name}"), || deployment::jobs(self.cloud, &place, id))
+                .await;
             for job in jobs.iter().filter(|job| job.may_run()) {
                 let spec = json!({
                     "project": self.project,

@@ -18,7 +18,7 @@ pub async fn take(cloud: &Aws, survey: &mut Survey<'_>) {
 }
 
 async fn ip_groups(cloud: &Aws, survey: &mut Survey<'_>) {
-    for group in survey.list("IP groups", ip_group::describe(cloud, None)).await {
+    for group in survey.list("IP groups", || ip_group::describe(cloud, None)).await {
         let id = group.group_id().unwrap_or_default();
         let Some(tags) = tags_of(cloud, survey, id).await else { continue };
         let rule =
@@ -34,7 +34,7 @@ async fn ip_groups(cloud: &Aws, survey: &mut Survey<'_>) {
 }
 
 async fn directories(cloud: &Aws, survey: &mut Survey<'_>) {
-    for directory in survey.list("directories", directory::describe(cloud, None)).await {
+    for directory in survey.list("directories", || directory::describe(cloud, None)).await {
         let id = directory.directory_id().unwrap_or_default();
         let Some(tags) = tags_of(cloud, survey, id).await else { continue };
         let spec = json!({
@@ -47,7 +47,7 @@ async fn directories(cloud: &Aws, survey: &mut Survey<'_>) {
         survey.add::<WorkspaceDirectory>(id, directory.directory_name().unwrap_or(id), spec).marked_in(&tags);
         if survey.wants(&[Workspace::ID]) {
             for listed in survey
-                .list(&format!("the WorkSpaces of {id}"), workspace::in_directory(cloud, id, None))
+                .list(&format!("the WorkSpaces of {id}"), || workspace::in_directory(cloud, id, None))
                 .await
             {
                 desktop(cloud, survey, listed).await;
@@ -58,7 +58,7 @@ async fn directories(cloud: &Aws, survey: &mut Survey<'_>) {
 
 /// Without them, nothing tells whether it has an owner.
 async fn tags_of(cloud: &Aws, survey: &mut Survey<'_>, id: &str) -> Option<Entries> {
-    let tags = async { Ok(cloud.tagged(id, &Health::Busy, ()).await?.tags) };
+    let tags = || async { Ok(cloud.tagged(id, &Health::Busy, ()).await?.tags) };
     survey.read(&format!("the tags of {id}"), tags).await
 }
 

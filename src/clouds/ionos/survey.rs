@@ -11,7 +11,7 @@ use crate::kind::{Description, Entries, Kind};
 
 pub async fn take(cloud: &Ionos, survey: &mut Survey<'_>) {
     let datacenters: Vec<Value> =
-        survey.list("datacenters", cloud.paged(|| Cloud.get(&["datacenters"]).query("depth", 1))).await;
+        survey.list("datacenters", || cloud.paged(|| Cloud.get(&["datacenters"]).query("depth", 1))).await;
     let mut locations = BTreeMap::new();
     for (id, it) in staying(&datacenters) {
         let Description { text: description, mark } = Description::parse(it["description"].as_str());
@@ -46,7 +46,7 @@ pub(super) fn lan_link(datacenter: &str, id: &str) -> Value {
 }
 
 async fn lans(cloud: &Ionos, survey: &mut Survey<'_>, datacenter: &str) {
-    let listing = cloud.paged(|| Cloud.get(&["datacenters", datacenter, "lans"]).query("depth", 1));
+    let listing = || cloud.paged(|| Cloud.get(&["datacenters", datacenter, "lans"]).query("depth", 1));
     let listed: Vec<Value> = survey.list(&format!("the LANs of {datacenter}"), listing).await;
     for (id, it) in staying(&listed) {
         let mut spec = members(it, &["name", "public", "pcc", "ipv6CidrBlock"]);
@@ -61,7 +61,7 @@ fn window(properties: &Value) -> Value {
 
 async fn kubernetes(cloud: &Ionos, survey: &mut Survey<'_>) {
     let listed: Vec<Value> =
-        survey.list("Kubernetes clusters", cloud.items(Cloud.get(&["k8s"]).query("depth", 1))).await;
+        survey.list("Kubernetes clusters", || cloud.items(Cloud.get(&["k8s"]).query("depth", 1))).await;
     for (cluster, it) in staying(&listed) {
         let mut spec = members(
             it,
@@ -72,7 +72,7 @@ async fn kubernetes(cloud: &Ionos, survey: &mut Survey<'_>) {
         spec["s3Buckets"] = items(&it["s3Buckets"]).map(|bucket| members(bucket, &["name"])).collect();
         survey.add::<KubernetesCluster>(cluster, text(&it["name"]), spec);
 
-        let listing = cloud.items(Cloud.get(&["k8s", cluster, "nodepools"]).query("depth", 1));
+        let listing = || cloud.items(Cloud.get(&["k8s", cluster, "nodepools"]).query("depth", 1));
         let pools: Vec<Value> = survey.list(&format!("the node pools of {cluster}"), listing).await;
         staying(&pools).for_each(|(id, pool)| node_pool(survey, cluster, id, pool));
     }

@@ -22,13 +22,14 @@ pub async fn take(cloud: &OpenStack, survey: &mut Survey<'_>) {
         false => Some(Default::default()),
     };
     if survey.wants(&[KeyPair::ID, Instance::ID]) {
-        let keys = survey.list("key pairs", cloud.list(Nova.get(&["os-keypairs"]), "keypairs", whole)).await;
+        let keys =
+            survey.list("key pairs", || cloud.list(Nova.get(&["os-keypairs"]), "keypairs", whole)).await;
         keys.iter().for_each(|entry| key_pair(survey, &entry["keypair"]));
     }
     let mut groups = Some(Vec::new());
     if survey.wants(&[ServerGroup::ID, Instance::ID]) {
         let at = At { cloud, place: &InAccount {}, secret: None };
-        let listed = survey.read("server groups", ServerGroup::list(&at)).await;
+        let listed = survey.read("server groups", || ServerGroup::list(&at)).await;
         groups = listed.map(|listed| listed.iter().map(|group| json!(group)).collect());
         groups.iter().flatten().for_each(|group| server_group(survey, group));
     }
@@ -95,15 +96,15 @@ struct Compute {
 
 impl Compute {
     async fn read(cloud: &OpenStack, survey: &mut Survey<'_>) -> Option<Self> {
-        let session = survey.read("the catalog", cloud.session()).await?;
+        let session = survey.read("the catalog", || cloud.session()).await?;
         let mut servers =
-            survey.read("servers", cloud.list(Nova.get(&["servers", "detail"]), "servers", whole)).await?;
+            survey.read("servers", || cloud.list(Nova.get(&["servers", "detail"]), "servers", whole)).await?;
         servers.retain(|server| !text(&server["status"]).ends_with("DELETED"));
         // A cloud need not have Cinder.
         let volumes = match session.endpoints.url(Cinder) {
             Ok(_) => {
                 survey
-                    .read("volumes", cloud.list(Cinder.get(&["volumes", "detail"]), "volumes", whole))
+                    .read("volumes", || cloud.list(Cinder.get(&["volumes", "detail"]), "volumes", whole))
                     .await?
             }
             Err(_) => Vec::new(),

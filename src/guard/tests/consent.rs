@@ -34,6 +34,24 @@ fn a_token_fits_one_change_of_one_object_once() {
 }
 
 #[test]
+fn an_approval_ends_when_its_held_step_is_called_off() {
+    let mut scene = needing(rebuild());
+    let while_held = |scene: &mut Scene| {
+        let withheld = Some(Problem::new(Reason::OutsideWindow, "not now"));
+        scene.pass_in(Situation { withheld, ..scene.situation() })
+    };
+    scene.edit("large");
+    scene.approve();
+    assert_eq!([while_held(&mut scene), while_held(&mut scene)], ["wait OutsideWindow"; 2]);
+    scene.edit("small");
+    assert_eq!(scene.pass(), "settled");
+    scene.edit("large");
+    assert_eq!(scene.pass(), "stall ApprovalRequired");
+    scene.approve();
+    assert_eq!([while_held(&mut scene), scene.pass()], ["wait OutsideWindow", "send Rebuild"]);
+}
+
+#[test]
 fn auto_waives_approval_only_for_a_witnessed_edit() {
     let auto = |change: fn(&mut Scene)| {
         let mut scene = needing(rebuild());

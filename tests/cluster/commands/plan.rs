@@ -107,6 +107,9 @@ async fn a_new_stack_is_planned_with_its_credentials_and_a_broken_reference_is_a
     let network = with_config(object("Network", "net", json!({"forProvider": {}})));
     let port = with_config(object("Port", "port", json!({"forProvider": {"networkIdRef": {"name": "net"}}})));
     let server = with_config(instance(&stage, json!({"network": [{"name": "net"}]})));
+    let slip = json!({"spec": {"forProvider": {"securityGroupIdsRefs": [{"name": "typo"}]}}});
+    let slipped = [merged(port.clone(), slip), network.clone(), config.clone(), secret.clone()];
+    assert_mentions(&text(&stage.cluster.plan(&slipped, 1).await[0]["problem"]["message"]), &["names typo"]);
     let plan =
         stage.cluster.plan(&[server.clone(), port.clone(), network, config.clone(), secret.clone()], 2).await;
     assert!(plan.len() == 3 && plan.iter().all(|it| it["action"] == "Create"), "{plan:#?}");
@@ -136,6 +139,16 @@ async fn users_text_stays_text_and_a_fault_is_located() {
         ),
         (instance(&stage, json!({"flavorId": SMALL})), "flavorId and flavorName are both set"),
         (instance(&stage, json!({"tags": "one"})), "spec.forProvider.tags"),
+        (stage.manifest(json!({"deletionPolicy": "Orphan"})), "): deletionPolicy: is not a known field"),
+        (budget(json!({"windows": [{"schedule": "0 2 * * BLAH", "duration": "1h"}]})), "spec.windows"),
+        (
+            object(
+                "ProviderConfig",
+                "default",
+                json!({"credentials": {"secretRef": {"name": "cloud", "key": "typo"}}}),
+            ),
+            "typo",
+        ),
         (stage.manifest(json!({"kind": "Server"})), "kind: openstack.settle.dev has no Server"),
         (stage.manifest(json!({"metadata": {"name": "../secrets"}})), "metadata.name"),
     ] {
@@ -174,5 +187,20 @@ async fn one_who_may_only_read_one_namespace_can_plan() {
             .await;
     assert_mentions(&ran.stdout, &["Resize: disruptive"]);
     assert_mentions(&ran.stderr, &["own checks of the manifests were left out"]);
+    stage.clear().await;
+}
+
+#[tokio::test]
+async fn a_plan_and_an_import_wait_out_a_throttle() {
+    let mut stage = Stage::simulated(Default::default()).await;
+    stage.launch(json!({})).await;
+    stage.operator.kill();
+    let fault = stage.proxy.inject(|call| call.path.contains("/servers"), refusal(429, "slow down"), 2);
+    stage.cluster.plan(&[instance(&stage, json!({}))], 0).await;
+    assert_eq!(fault.hits(), 2);
+    let fault = stage.proxy.inject(|call| call.path.ends_with("/os-keypairs"), refusal(429, "slow down"), 2);
+    stage.cluster.settle("import openstack --kinds keypairs", "").await;
+    assert_eq!(fault.hits(), 2);
+    stage.operator.start();
     stage.clear().await;
 }

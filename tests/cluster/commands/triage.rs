@@ -40,7 +40,7 @@ async fn a_stall_is_listed_explained_and_approved_only_on_a_yes() {
     let story = cluster.settle(&format!("why {object}"), "").await.exits(0).stdout;
     assert_mentions(
         &story,
-        &["Stalled (ApprovalRequired) for", &id, "userData is as last applied", &text(&request)],
+        &["Stalled (ApprovalRequired) for", &id, "userData has changed", &text(&request)],
     );
 
     for answer in ["", "n\n", "yesterday\n"] {

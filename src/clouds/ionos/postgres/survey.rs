@@ -21,8 +21,9 @@ const USERS: &str = "SELECT rolname FROM pg_catalog.pg_roles \
 pub async fn take(cloud: &Ionos, survey: &mut Survey<'_>, locations: &BTreeMap<&str, &str>) {
     let mut placeless = BTreeSet::new();
     for location in BTreeSet::from_iter(locations.values()) {
-        let listed =
-            survey.list(&format!("the PostgreSQL clusters in {location}"), read::all(cloud, location)).await;
+        let listed = survey
+            .list(&format!("the PostgreSQL clusters in {location}"), || read::all(cloud, location))
+            .await;
         for seen in listed.iter().filter(|it| !matches!(it.metadata.health(), Health::Going)) {
             match seen.shape.connection.as_ref().and_then(|it| locations.get(&*it.datacenter_id)) {
                 None => drop(placeless.insert(seen.id.clone())),
@@ -84,15 +85,16 @@ async fn contents(cloud: &Ionos, survey: &mut Survey<'_>, id: &str, location: &s
     let place = InCluster { cluster_id: id.to_owned(), location: Some(location.to_owned()) };
     let cluster = Cluster::of(&At::<PostgresUser> { cloud, place: &place, secret: admin.as_ref() });
     let from_row = |mut row: Vec<String>| Some(json!({"username": row.pop()?}));
-    let users =
-        survey.list(&format!("the users of {id}"), cluster.members::<Value>("users", USERS, from_row)).await;
+    let users = survey
+        .list(&format!("the users of {id}"), || cluster.members::<Value>("users", USERS, from_row))
+        .await;
     for name in
         users.iter().filter(|it| it.properties["system"] != true).map(|it| text(&it.properties["username"]))
     {
         let spec = json!({"clusterId": link::<PostgresCluster>(id), "username": name});
         survey.add::<PostgresUser>(name, name, spec).within(id).part_of::<PostgresCluster>(id);
     }
-    let databases = survey.list(&format!("the databases of {id}"), database::all(&cluster)).await;
+    let databases = survey.list(&format!("the databases of {id}"), || database::all(&cluster)).await;
     for it in databases.iter().map(|it| &it.properties).filter(|it| !SYSTEM_DATABASES.contains(&&*it.name)) {
         let owner = link_as::<PostgresUser>(&format!("{id}/{}", it.owner), &it.owner);
         let spec = json!({"clusterId": link::<PostgresCluster>(id), "name": it.name, "owner": owner});

@@ -49,7 +49,7 @@ pub async fn take(cloud: &OpenStack, survey: &mut Survey<'_>) -> Option<HashMap<
         groups: list(cloud, survey, &SECURITY_GROUPS).await?,
         ports: list(cloud, survey, &PORTS).await?,
     };
-    let templates = survey.read("the default rules", rule_templates(cloud)).await?;
+    let templates = survey.read("the default rules", || rule_templates(cloud)).await?;
     project.ports.sort_by(|a, b| (a.text("created_at"), &a.id).cmp(&(b.text("created_at"), &b.id)));
     networks.iter().for_each(|it| add::<Network>(survey, it, network(it)));
     project.subnets.iter().for_each(|it| add::<Subnet>(survey, it, subnet(it)));
@@ -77,7 +77,8 @@ pub async fn take(cloud: &OpenStack, survey: &mut Survey<'_>) -> Option<HashMap<
 }
 
 async fn list(cloud: &OpenStack, survey: &mut Survey<'_>, collection: &Collection) -> Option<Vec<Seen>> {
-    let own = async { collection.having(cloud, &[("project_id", &cloud.session().await?.project_id)]).await };
+    let own =
+        || async { collection.having(cloud, &[("project_id", &cloud.session().await?.project_id)]).await };
     survey.read(collection.path, own).await
 }
 

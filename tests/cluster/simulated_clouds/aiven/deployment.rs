@@ -10,6 +10,11 @@ async fn invalid_sql_shows_its_position_and_leaves_the_job_alone() {
     let (scene, aiven) = start(Settings::default()).await;
     apply_job(&scene, json!({})).await;
     let job = scene.ready_id(JOB).await;
+    let [application, deployment] = [APPLICATION, JOB].map(|(kind, name)| scene.cluster.get(kind, name));
+    let new_sql = json!({"spec": {"forProvider": {"statement": statement(2)}}});
+    let manifests = [crate::stage::merged(application.await.unwrap(), new_sql), deployment.await.unwrap()];
+    let plan = scene.cluster.plan(&manifests, 2).await;
+    assert!(plan[1]["action"] == "Update" && plan[1]["after"].is_array(), "{plan:#?}");
     scene.edit(APPLICATION, json!({"statement": "INSERT INTO big\n  SELEC * FROM orders"})).await;
     scene.held(APPLICATION, "InvalidSpec", &["statement, line 2, column 3", "SELEC"]).await;
     // Another layout of the SQL that runs is no new version.

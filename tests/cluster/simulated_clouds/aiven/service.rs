@@ -137,7 +137,7 @@ async fn an_integration_is_adopted_made_anew_when_it_vanishes_and_changed() {
 async fn what_aiven_refuses_is_shown_with_its_cause() {
     let (scene, _aiven) = start(Settings::default()).await;
     scene.apply(SERVICE, json!({"project": "nowhere", "plan": "business-4"})).await;
-    scene.held(SERVICE, "NameNotFound", &["Project does not exist", "correct forProvider.project"]).await;
+    scene.held(SERVICE, "NameNotFound", &["Project does not exist", "correct the project's name"]).await;
     scene.edit(SERVICE, json!({"project": "shop", "plan": "enormous"})).await;
     scene.held(SERVICE, "Rejected", &["enormous"]).await;
     scene.edit(SERVICE, json!({"plan": "business-4"})).await;
