@@ -157,11 +157,16 @@ async fn suppose_applied(
     Ok(drafts)
 }
 
-/// What the operator would stall a budget or a config for.
+/// What the operator would stall a budget or a config for. What it would wait out is only a warning.
 async fn fault_of(Draft { key, object, origin, .. }: &Draft, fleet: &Fleet) -> Option<String> {
     let problem = match catalog::clouds().into_iter().find(|it| it.cloud.group() == key.group) {
         Some(entry) => entry.cloud.log_in(fleet, key).await.err(),
         None => Budget::read(key.clone(), object, clock::now(), |_| Default::default()).fault().cloned(),
     };
-    problem.filter(|it| it.reason.needs_a_person()).map(|it| format!("{origin}: {}", it.message))
+    let message = format!("{origin}: {}", problem.as_ref()?.message);
+    if problem?.reason.needs_a_person() {
+        return Some(message);
+    }
+    terminal::warning(message);
+    None
 }

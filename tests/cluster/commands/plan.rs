@@ -145,7 +145,7 @@ async fn users_text_stays_text_and_a_fault_is_located() {
             object(
                 "ProviderConfig",
                 "default",
-                json!({"credentials": {"secretRef": {"name": "cloud", "key": "typo"}}}),
+                json!({"credentials": {"secretRef": {"name": "openstack", "key": "typo"}}}),
             ),
             "typo",
         ),
