@@ -12,7 +12,7 @@ groups:
           description: Edits are not carried out, and deletions hang. A Pod that is not ready logs what it lacks.
 
       - alert: SettleIsBehind
-        expr: sum by (namespace, cloud, kind) (settle_objects{job="settle", state="pending"}) > 0
+        expr: sum by (namespace, cloud, kind) (settle_objects{job="settle", state="unseen"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -10,13 +10,13 @@ use crate::api::{Object, Standing};
 use crate::fleet::Stores;
 use crate::metrics::{Labels, of_kind};
 
-const STATES: [&str; 5] = ["pending", "ready", "reconciling", "stalled", "deleting"];
+const STATES: [&str; 5] = ["unseen", "ready", "reconciling", "stalled", "deleting"];
 
 fn state(object: &Object) -> &'static str {
     match object.standing {
         Standing { hold: Some(reason), .. } if reason.needs_a_person() => "stalled",
         _ if object.deleted_at().is_some() => "deleting",
-        Standing { generation, .. } if generation != object.generation() => "pending",
+        Standing { generation, .. } if generation != object.generation() => "unseen",
         Standing { ready: true, .. } => "ready",
         _ => "reconciling",
     }

@@ -19,7 +19,7 @@ const ACCESS: &[Rule] = &[Switch(&["flink", "prometheus"])];
 
 pub const PEER: Peer = Peer {
     name: "the Aiven operator",
-    group: "aiven.io/",
+    groups: &["aiven.io"],
     api_version: "aiven.settle.dev/v1alpha1",
     converters: &[
         Converter {

@@ -5,7 +5,10 @@ use serde_json::{Map, Value};
 use super::fields::Fields;
 use super::input::Source;
 use super::notes::Level;
+use super::peers;
 use crate::api::annotation::{EXTERNAL_NAME, PAUSED};
+use crate::cli::manifests::Manifest;
+use crate::operator::object_name;
 
 const SERVER_SIDE: [&str; 8] = [
     "uid",
@@ -29,7 +32,7 @@ const BOOKKEEPING: [&str; 6] = [
 ];
 
 pub fn convert(mut metadata: Fields, source: &Source, paused: bool) -> Value {
-    if !is_object_name(source.text("/metadata/name")) {
+    if object_name(source.text("/metadata/name")).is_err() {
         metadata.error("name", "must be given, in lower-case letters, digits, - and .");
     }
     if source.entry.is_cluster_scoped() {
@@ -63,13 +66,11 @@ pub fn convert(mut metadata: Fields, source: &Source, paused: bool) -> Value {
     metadata.finish()
 }
 
-pub fn default_namespace(object: &mut Value, namespace: &str) {
-    let is_namespaced = object["kind"] != "ClusterProviderConfig";
-    if let Some(metadata) = object["metadata"].as_object_mut()
-        && is_namespaced
-        && !metadata.contains_key("namespace")
-    {
-        metadata.shift_insert(metadata.len().min(1), "namespace".to_owned(), namespace.into());
+pub fn default_namespace(manifest: &mut Manifest, namespace: &str) {
+    let lacks_one = manifest.text("/metadata/namespace").is_empty()
+        && peers::becomes(manifest) != Some("ClusterProviderConfig");
+    if let Some(metadata) = manifest.object["metadata"].as_object_mut().filter(|_| lacks_one) {
+        metadata.insert("namespace".to_owned(), namespace.into());
     }
 }
 
@@ -78,7 +79,7 @@ fn users_annotations(metadata: &mut Fields) -> Map<String, Value> {
     annotations.retain(|key, _| key == PAUSED || !BOOKKEEPING.iter().any(|tool| key.starts_with(tool)));
     // Other deployment tools keep a copy of the object too, and a password may be in it.
     annotations.retain(|key, value| {
-        let is_copy = value.as_str().is_some_and(|text| text.contains("\"forProvider\""))
+        let is_copy = value.as_str().is_some_and(|text| text.contains("forProvider"))
             || key.ends_with(".cattle.io/applied");
         if is_copy {
             metadata.note("annotations", format!("{key} is dropped, since it is a copy of the old object"));
@@ -86,12 +87,4 @@ fn users_annotations(metadata: &mut Fields) -> Map<String, Value> {
         !is_copy
     });
     annotations
-}
-
-fn is_object_name(name: &str) -> bool {
-    let is_label = |label: &str| {
-        let allowed = |character| matches!(character, 'a'..='z' | '0'..='9' | '-');
-        !label.is_empty() && label.trim_matches('-') == label && label.chars().all(allowed)
-    };
-    name.len() <= 253 && name.split('.').all(is_label)
 }

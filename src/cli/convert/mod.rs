@@ -34,7 +34,7 @@ Examples:
   settle convert -R -f manifests/ > settle.yaml
 
   # Convert live objects, with their ids, so that settle adopts the resources
-  kubectl get managed,providerconfigs.openstack.crossplane.io -o yaml --show-managed-fields |
+  kubectl get managed,providerconfigs.openstack.crossplane.io -A -o yaml --show-managed-fields |
     settle convert -f - > settle.yaml
 
 Manifests go to standard output and notes to standard error. After an error, no manifest is printed.";
@@ -60,11 +60,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), String> {
     let mut manifests = args.files.read()?;
-    manifests.retain(|manifest| labels::selects(args.selector.as_ref(), manifest));
-    let mut objects = convert_all(&manifests, &mut terminal::remarks)?;
+    // A route is a field of what it belongs to, whatever its own labels are.
+    manifests.retain(|it| labels::selects(args.selector.as_ref(), it) || peers::becomes(it) == Some(""));
     if let Some(namespace) = &args.namespace {
-        objects.iter_mut().for_each(|object| metadata::default_namespace(object, namespace));
+        manifests.iter_mut().for_each(|manifest| metadata::default_namespace(manifest, namespace));
     }
+    let objects = convert_all(&manifests, &mut terminal::remarks)?;
     terminal::print_data(&args.output.render_manifests(&objects)?)
 }
 

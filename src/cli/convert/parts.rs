@@ -30,11 +30,12 @@ pub struct Part {
     whole: usize,
     list: Option<&'static str>,
     fields: Map<String, Value>,
+    ignore_drift: Vec<String>,
 }
 
 pub fn convert(source: &Source, Slot { kind, link, list }: Slot) -> Outcome {
     let mut object = source.object().clone();
-    init_provider::merge(&mut object, source.notes);
+    let initial_fields = init_provider::merge(&mut object, source.notes);
     let mut root = source.open(object);
     let mut spec = root.object("spec");
     let policies = spec.take("managementPolicies");
@@ -78,7 +79,11 @@ pub fn convert(source: &Source, Slot { kind, link, list }: Slot) -> Outcome {
         let warning = format!("takes the place of {its}, which the floating IP's own object has");
         source.notes.add(Level::Warning, "spec.forProvider.portId", warning);
     }
-    Outcome { objects: Vec::new(), part: Some(Part { whole: whole.position, list, fields }) }
+    let mut ignore_drift = init_provider::ignore_drift(&initial_fields, &fields.clone().into(), &[]);
+    if let Some(list) = list.filter(|_| !ignore_drift.is_empty()) {
+        ignore_drift = vec![list.to_owned()];
+    }
+    Outcome { objects: Vec::new(), part: Some(Part { whole: whole.position, list, fields, ignore_drift }) }
 }
 
 /// A floating IP goes by its address too.
@@ -93,11 +98,17 @@ pub fn join(outcomes: &mut [Outcome], notes: &[Notes]) {
     let parts = Vec::from_iter(outcomes.iter_mut().map(|outcome| outcome.part.take()));
     let mut associated = HashSet::new();
     for (part, notes) in parts.into_iter().zip(notes) {
-        let Some(Part { whole, list, fields }) = part else { continue };
+        let Some(Part { whole, list, fields, ignore_drift }) = part else { continue };
         let object = outcomes.get_mut(whole).and_then(|outcome| outcome.objects.first_mut());
-        let Some(Value::Object(target)) = object.and_then(|it| it.pointer_mut("/spec/forProvider")) else {
-            continue;
-        };
+        let Some(Value::Object(spec)) = object.and_then(|it| it.get_mut("spec")) else { continue };
+        for field in ignore_drift.into_iter().map(Value::from) {
+            if let Value::Array(ignored) = spec.entry("ignoreDrift").or_insert(Value::Array(Vec::new()))
+                && !ignored.contains(&field)
+            {
+                ignored.push(field);
+            }
+        }
+        let Some(Value::Object(target)) = spec.get_mut("forProvider") else { continue };
         if let Some(list) = list {
             let entry = Value::Object(fields);
             if let Value::Array(entries) = target.entry(list).or_insert(Value::Array(Vec::new()))

@@ -14,8 +14,8 @@ pub const PEERS: [&Peer; 3] = [&openstack::PEER, &ionos::PEER, &aiven::PEER];
 
 pub struct Peer {
     pub name: &'static str,
-    /// What its API groups have in common. Many operators have a `Cluster` or a `ProviderConfig`.
-    pub group: &'static str,
+    /// How its API groups end. Many operators have a `Cluster` or a `ProviderConfig`.
+    pub groups: &'static [&'static str],
     /// That of the kinds which its own become.
     pub api_version: &'static str,
     pub converters: &'static [Converter],
@@ -67,10 +67,8 @@ impl From<Value> for Outcome {
 
 impl Peer {
     fn of(manifest: &Manifest) -> Option<&'static Self> {
-        let api_version = manifest.text("/apiVersion");
-        PEERS
-            .into_iter()
-            .find(|peer| api_version.contains(peer.group) && !api_version.contains(".settle.dev/"))
+        let (group, _) = manifest.text("/apiVersion").split_once('/')?;
+        PEERS.into_iter().find(|peer| peer.groups.iter().any(|end| group.ends_with(end)))
     }
 
     fn converters_for(&self, manifest: &Manifest) -> Vec<&'static Converter> {
@@ -82,6 +80,10 @@ pub fn find(manifest: &Manifest) -> Option<(&'static Peer, &'static Converter)> 
     let peer = Peer::of(manifest)?;
     let takes_it = |converter: &&Converter| converter.api_versions.contains(&manifest.text("/apiVersion"));
     Some((peer, peer.converters_for(manifest).into_iter().find(takes_it)?))
+}
+
+pub fn becomes(manifest: &Manifest) -> Option<&'static str> {
+    Some(find(manifest)?.1.becomes)
 }
 
 /// Says why no converter takes a manifest.

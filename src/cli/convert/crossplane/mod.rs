@@ -53,6 +53,9 @@ fn warn_of_differences(for_provider: &Value, source: &Source) {
         let differs = match (wanted, seen) {
             (Value::String(wanted), Value::String(seen)) => !seen.is_empty() && wanted.trim() != seen.trim(),
             (Value::Number(_), Value::Number(_)) | (Value::Bool(_), Value::Bool(_)) => wanted != seen,
+            (Value::Array(wanted), Value::Array(seen)) if wanted.iter().chain(seen).all(Value::is_string) => {
+                wanted.iter().any(|it| !seen.contains(it)) || seen.iter().any(|it| !wanted.contains(it))
+            }
             _ => false,
         };
         if differs {

@@ -21,7 +21,7 @@ const DAYS: &[&str] = &["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", 
 
 pub const PEER: Peer = Peer {
     name: "Crossplane",
-    group: "ionoscloud.crossplane.io/",
+    groups: &["ionoscloud.crossplane.io"],
     api_version: "ionos.settle.dev/v1alpha1",
     converters: &[
         config::converter(

@@ -101,7 +101,11 @@ fn backup_location(fields: &mut Fields, source: &Source) {
 /// Returns the username. The provider's Secret holds JSON, so passwordSecretRef cannot name it.
 fn credentials(fields: &mut Fields, source: &Source, ours: &str) -> Option<String> {
     let mut credentials = fields.object("credentials");
-    let username = credentials.text("username");
+    let mut username = credentials.text("username");
+    // A line that is indented too far continues the one before.
+    if username.take_if(|name| name.contains(':')).is_some() {
+        credentials.error("username", "has a colon; check the indentation of the next line");
+    }
     let dropped = ["password", "source", "secretRef", "env", "fs"].map(|key| credentials.take(key));
     if dropped.iter().any(Option::is_some) {
         let otherwise = match source.id() {

@@ -27,7 +27,7 @@ const CONFIG_RULES: &[Rule] = &[With(region_of_config)];
 
 pub const PEER: Peer = Peer {
     name: "Crossplane",
-    group: "openstack.",
+    groups: &["openstack.crossplane.io", "openstack.m.crossplane.io", "openstack.upbound.io"],
     api_version: "openstack.settle.dev/v1alpha1",
     converters: &[
         config::converter(OLD_CONFIG, ("ProviderConfig", "ClusterProviderConfig"), CONFIG_RULES),

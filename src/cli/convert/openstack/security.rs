@@ -140,6 +140,9 @@ fn group_and_rules(source: &Source) -> Outcome {
     let group = group.clone();
     for rule in rules.iter().filter_map(Value::as_array).flatten() {
         let mut metadata = source.metadata_for(rule["name"].as_str().unwrap_or_default());
+        if let Some(labels) = group["metadata"].get("labels") {
+            metadata["labels"] = labels.clone();
+        }
         for (key, value) in
             [(EXTERNAL_NAME, &rule["id"]), (PAUSED, &group["metadata"]["annotations"][PAUSED])]
         {

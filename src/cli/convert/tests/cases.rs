@@ -256,3 +256,35 @@ fn a_reference_in_init_provider_is_ignored_under_its_ids_name() {
         .replace("forProvider: {}", "initProvider: {networkIdRef: {name: net}}");
     assert_eq!(converted(&port).0[0]["spec"]["ignoreDrift"], json!(["networkId"]));
 }
+
+#[test]
+fn a_password_stays_out_of_a_copy_in_yaml_and_of_a_line_that_ran_on() {
+    let user = |metadata, name| {
+        let fields = format!("clusterConfig: {{ClusterId: {ID}}}, credentials: {{username: '{name}'}}");
+        let (objects, remarks) =
+            convert(&parse(&managed("PostgresUser.dbaas.ionoscloud", metadata, &fields)));
+        assert!(!format!("{objects:?}{remarks:?}").contains("hunter2"));
+        objects.is_some()
+    };
+    assert!(user("name: u, annotations: {copy: 'forProvider: {password: hunter2}'}", "u"));
+    assert!(!user("name: u", "u password:hunter2"));
+}
+
+#[test]
+fn a_live_server_loses_its_brackets_and_is_warned_of_a_list_that_differs() {
+    let fields = "flavorName: a, imageName: b, securityGroups: [a], network: [{name: net, fixedIpV6: '[2001:db8::5]'}]";
+    let yaml = managed("InstanceV2.compute.openstack", &with_id("web", ID), fields);
+    let (objects, remarks) =
+        converted(&yaml.replace("}\n---", ", status: {atProvider: {securityGroups: [b, a]}}}"));
+    assert_eq!(objects[0]["spec"]["forProvider"]["network"][0]["fixedIpV6"], "2001:db8::5");
+    assert!(remarks.contains("WARNING: spec.forProvider.securityGroups: is"), "{remarks}");
+}
+
+#[test]
+fn an_association_that_was_only_initial_may_drift() {
+    let address = networking("FloatingipV2", &with_id("ip", ID), "pool: public");
+    let association = networking("FloatingipAssociateV2", "name: a", &format!("floatingIp: {ID}"));
+    let association =
+        association.replace("spec: {", &format!("spec: {{initProvider: {{portId: {OTHER_ID}}}, "));
+    assert_eq!(converted(&(address + &association)).0[0]["spec"]["ignoreDrift"], json!(["portId"]));
+}

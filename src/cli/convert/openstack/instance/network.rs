@@ -54,7 +54,9 @@ fn interface(mut entry: Fields, applied: &Value, source: &Source) -> Value {
             "dropped, since an interface can ask for one address; to fix both, use a port that has both";
         entry.discard(dropped, Level::Warning, why);
     }
-    entry.copy(&["name", "uuid", "fixedIpV4", "fixedIpV6"], Fields::text);
+    entry.copy(&["name", "uuid", "fixedIpV4"], Fields::text);
+    // Terraform reports it in brackets.
+    entry.copy(&["fixedIpV6"], |entry, key| Some(entry.text(key)?.trim_matches(['[', ']']).to_owned()));
     entry.copy(&["accessNetwork"], Fields::flag);
     entry.discard("floatingIp", Level::Warning, NO_FLOATING_IP);
     entry.finish()
