@@ -1,4 +1,4 @@
-//! The floor for creating a fleet: the writes that settle makes, with nothing read and nothing waited for.
+//! A bare client that creates a fleet: the writes that settle makes, with nothing read and nothing waited for.
 
 use std::time::Duration;
 
@@ -37,7 +37,7 @@ pub async fn measure(size: usize) {
             body_of(cluster.post(EVENTS, &event)).await;
         }
     };
-    record(&format!("{size}.create.floor.seconds"), seconds_of(for_each(size, create)).await);
+    record(&format!("{size}.create.bare.seconds"), seconds_of(for_each(size, create)).await);
 }
 
 async fn version_after(write: RequestBuilder) -> String {

@@ -11,7 +11,7 @@ const ROW: f64 = 22.;
 
 pub struct Group {
     pub title: &'static str,
-    /// A client and its seconds. The first is the floor.
+    /// A client and its seconds. The first is the bare one.
     pub bars: Vec<(&'static str, f64)>,
 }
 

@@ -83,12 +83,12 @@ impl Fleet {
 
     async fn restart(&self) {
         let (cloud, mark) = (Cloud::log_in(&self.simulator.clouds_yaml).await, self.mark().await);
-        let (mut floor, mut settle) = (Vec::new(), Vec::new());
+        let (mut bare, mut settle) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
-            floor.push(seconds_of(self.cluster.list()).await + seconds_of(cloud.list()).await);
+            bare.push(seconds_of(self.cluster.list()).await + seconds_of(cloud.list()).await);
             settle.push(seconds_of(async { self.started(POLL_INTERVAL).await.stop().await }).await);
         }
-        self.record_median("restart.floor.seconds", floor);
+        self.record_median("restart.bare.seconds", bare);
         self.record_median("restart.seconds", settle);
         self.record("restart.writes", self.writes_since(mark).await);
     }

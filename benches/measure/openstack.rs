@@ -41,7 +41,7 @@ async fn resize(cluster: &Cluster, cloud: &Cloud, peer: &Peer) -> Samples {
     cloud.resize(&id, FLAVORS[1].1).await;
     cloud.resize(&id, FLAVORS[0].1).await;
     for (name, flavor_id) in FLAVORS.into_iter().cycle().skip(1).take(ROUNDS) {
-        samples.take("resize.floor", "bare", cloud.resize(&id, flavor_id)).await;
+        samples.take("resize.bare", "bare", cloud.resize(&id, flavor_id)).await;
         let edit = async {
             cluster.edit("resized", json!({"flavorName": name})).await;
             cluster.until_ready("resized").await;
@@ -85,7 +85,7 @@ async fn check(cluster: &Cluster, cloud: &Cloud, peer: &Peer) -> Samples {
         let (ended, calls) = (now(), calls_since(quiet, "settle/"));
         operator.stop().await;
         samples.add("check.settle", ended - calls.iter().copied().fold(f64::MAX, f64::min), calls.len());
-        samples.take("check.floor", "bare", cloud.list()).await;
+        samples.take("check.bare", "bare", cloud.list()).await;
     }
     samples
 }

@@ -9,17 +9,17 @@ type Row = (&'static str, &'static str, &'static str, Option<&'static str>, f64)
 #[rustfmt::skip]
 const TARGETS: &[Row] = &[
     ("Check 100 servers: calls", "", "check.settle.calls", None, 3.),
-    ("Check 100 servers: time, to the floor's", " s", "check.settle.seconds", Some("check.floor.seconds"), 1.3),
+    ("Check 100 servers: time, to a bare client's", " s", "check.settle.seconds", Some("check.bare.seconds"), 1.3),
     ("Flavor edit to Ready: calls", "", "resize.settle.calls", None, 18.),
-    ("Flavor edit to Ready: time, to the floor's", " s", "resize.settle.seconds", Some("resize.floor.seconds"), 1.3),
+    ("Flavor edit to Ready: time, to a bare client's", " s", "resize.settle.seconds", Some("resize.bare.seconds"), 1.3),
     ("10,000 at rest: peak RSS", " MiB", "10000.rest.peak_mebibytes", None, 100.),
     ("10,000 at rest: share of a core", "%", "10000.rest.percent_of_a_core", None, 2.),
     ("10,000 at rest: writes", "", "10000.rest.writes", None, 0.),
     ("10,000 at rest: cloud calls per page", "", "10000.rest.calls_per_page", None, 1.),
     ("Restart with 10,000: writes", "", "10000.restart.writes", None, 0.),
-    ("Restart with 10,000: time, to listing both APIs", " s", "10000.restart.seconds", Some("10000.restart.floor.seconds"), 3.),
+    ("Restart with 10,000: time, to listing both APIs", " s", "10000.restart.seconds", Some("10000.restart.bare.seconds"), 3.),
     ("Create 10,000: Kubernetes writes each", "", "10000.create.writes_each", None, 4.),
-    ("Create 10,000: time, to a bare client's", " s", "10000.create.seconds", Some("10000.create.floor.seconds"), 1.5),
+    ("Create 10,000: time, to a bare client's", " s", "10000.create.seconds", Some("10000.create.bare.seconds"), 1.5),
     ("10,000 to 1,000: time to create", " s", "10000.create.seconds", Some("1000.create.seconds"), 12.),
     ("10,000 to 1,000: time to restart", " s", "10000.restart.seconds", Some("1000.restart.seconds"), 12.),
     ("10,000 to 1,000: peak RSS at rest", " MiB", "10000.rest.peak_mebibytes", Some("1000.rest.peak_mebibytes"), 12.),
@@ -32,13 +32,13 @@ const TARGETS: &[Row] = &[
 #[rustfmt::skip]
 const CHARTED: &[(&str, &[(&str, &str)])] = &[
     ("Check 100 servers, real OpenStack",
-        &[("bare client", "check.floor.seconds"), ("settle", "check.settle.seconds"), ("peer", "check.peer.seconds")]),
+        &[("bare client", "check.bare.seconds"), ("settle", "check.settle.seconds"), ("peer", "check.peer.seconds")]),
     ("Resize one server, real OpenStack",
-        &[("bare client", "resize.floor.seconds"), ("settle", "resize.settle.seconds"), ("peer", "resize.peer.seconds")]),
+        &[("bare client", "resize.bare.seconds"), ("settle", "resize.settle.seconds"), ("peer", "resize.peer.seconds")]),
     ("Restart with 10,000, simulated Nova",
-        &[("bare client", "10000.restart.floor.seconds"), ("settle", "10000.restart.seconds")]),
+        &[("bare client", "10000.restart.bare.seconds"), ("settle", "10000.restart.seconds")]),
     ("Create 10,000, simulated Nova",
-        &[("bare client", "10000.create.floor.seconds"), ("settle", "10000.create.seconds")]),
+        &[("bare client", "10000.create.bare.seconds"), ("settle", "10000.create.seconds")]),
 ];
 
 /// Three significant digits.

@@ -49,10 +49,10 @@ async fn unknown_and_ambiguous_names_heal_by_themselves(stage: &mut Stage) {
     cloud.key_pair(&stage.name).await;
 
     until_mentions(stage, "SecretMissing", &["/boot", "create it"]).await;
-    stage.secret("boot", json!({"other": "x"})).await;
+    stage.cluster.secret("boot", json!({"other": "x"})).await;
     until_mentions(stage, "SecretKeyMissing", &["no key script", "[other]"]).await;
     assert!(stage.writes().is_empty());
-    stage.secret("boot", json!({"script": "#!/bin/sh\n"})).await;
+    stage.cluster.secret("boot", json!({"script": "#!/bin/sh\n"})).await;
 
     assert_eq!(stage.until_ready().await["metadata"]["generation"], 1);
     cloud.admin.send(Method::DELETE, "compute", &format!("/flavors/{flavor_id}"), Value::Null).await;

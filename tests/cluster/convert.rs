@@ -75,14 +75,11 @@ async fn build_estate(cloud: &Cloud) -> String {
     let server = text(&post("compute", "/servers", server).await["server"]["id"]);
     let volume = json!({"volume": {"name": "Data", "size": 1, "volume_type": "Standard"}});
     let volume = text(&post("block-storage", "/volumes", volume).await["volume"]["id"]);
-    let until_volume_is = async |status: &str| {
-        eventually(status, async || (cloud.volume(&volume).await["status"] == status).then_some(())).await;
-    };
     cloud.until_status(&server, "ACTIVE").await;
-    until_volume_is("available").await;
+    cloud.until_volume_is(&volume, "available").await;
     let path = format!("/servers/{server}/os-volume_attachments");
     post("compute", &path, json!({"volumeAttachment": {"volumeId": volume}})).await;
-    until_volume_is("in-use").await;
+    cloud.until_volume_is(&volume, "in-use").await;
 
     let ids = [
         &network, &subnet, &router, &interface, &port, &group, &https, &address, &volume, &server, &apart,

@@ -50,7 +50,7 @@ async fn each_missing_piece_is_named_until_a_private_authority_is_trusted() {
     assert_mentions(&stage.until_reason("ProviderConfigMissing").await, &["/default", "create it"]);
     stage.configure(json!({"cloud": null})).await;
     assert_mentions(&stage.until_reason("SecretMissing").await, &["/openstack", "create it"]);
-    stage.secret("openstack", json!({"clouds.yaml": "x"})).await;
+    stage.cluster.secret("openstack", json!({"clouds.yaml": "x"})).await;
     assert_mentions(&stage.until_stalled("SecretKeyMissing").await, &["no key credentials", "clouds.yaml"]);
     stage.set_credentials(&stage.clouds_yaml()).await;
     assert_mentions(&stage.until_stalled("InvalidCredentials").await, &["lab-appcred", "spec.cloud"]);
@@ -58,7 +58,7 @@ async fn each_missing_piece_is_named_until_a_private_authority_is_trusted() {
     assert_mentions(&stage.until_stalled("UntrustedCertificate").await, &["spec.caSecretRef"]);
     assert!(stage.proxy.calls().is_empty(), "no password went to a host that is not trusted");
 
-    stage.secret("authority", json!({"pem": stage.proxy.ca_pem()})).await;
+    stage.cluster.secret("authority", json!({"pem": stage.proxy.ca_pem()})).await;
     stage.configure(json!({"caSecretRef": {"name": "authority", "key": "pem"}})).await;
     stage.until_ready().await;
     stage.clear().await;
@@ -81,7 +81,10 @@ async fn a_path_in_the_credentials_means_a_key_of_the_secret_and_never_the_opera
     stage.configure(json!({})).await;
     stage.apply(json!({})).await;
     stage.until_stalled("UntrustedCertificate").await;
-    stage.secret("openstack", json!({"credentials": file, "private.pem": stage.proxy.ca_pem()})).await;
+    stage
+        .cluster
+        .secret("openstack", json!({"credentials": file, "private.pem": stage.proxy.ca_pem()}))
+        .await;
     stage.until_ready().await;
     stage.clear().await;
 }

@@ -15,7 +15,7 @@ on_both_clouds!(usually simulated:
 
 async fn a_full_spec_is_one_request(stage: &mut Stage) {
     let user_data = "#cloud-config\npassword: only-for-the-guest\n";
-    stage.secret("boot", json!({"script": user_data})).await;
+    stage.cluster.secret("boot", json!({"script": user_data})).await;
     stage.cloud.key_pair(&stage.name).await;
     let network = stage.cloud.network(&stage.name, "10.77.0.0/24").await;
     let for_provider = json!({

@@ -14,12 +14,6 @@ async fn networks_of(stage: &Stage, id: &str) -> Vec<String> {
     sorted(stage.cloud.ports_of(id).await.iter().map(|port| text(&port["network_id"])))
 }
 
-fn sorted<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    items.sort();
-    items
-}
-
 async fn interfaces_come_and_go_in_place(stage: &mut Stage) {
     let (private, second) =
         (stage.cloud.private_network().await, stage.cloud.network(&stage.name, "10.78.0.0/24").await);

@@ -67,7 +67,7 @@ async fn orphan_is_the_way_out_when_the_credentials_are_revoked() {
 #[tokio::test]
 async fn a_secret_that_settle_did_not_make_is_never_overwritten() {
     let stage = Stage::simulated(Default::default()).await;
-    stage.secret("taken", json!({"host": "precious"})).await;
+    stage.cluster.secret("taken", json!({"host": "precious"})).await;
     let before = stage.cluster.get("Secret", "taken").await;
     stage
         .cluster

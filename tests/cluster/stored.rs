@@ -99,7 +99,7 @@ async fn send_again(cloud: &Cloud, call: &Exchange, ids: &mut Ids) {
 #[tokio::test]
 async fn real_openstack_carries_on() {
     for fixture in read::<Fixture>("openstack.json") {
-        let (scene, cloud) = Scene::in_new_project_and(NAMESPACE, "member").await;
+        let (scene, cloud) = Scene::in_new_project_with(NAMESPACE, "member").await;
         let mut ids = Ids::default();
         ids.0.extend([
             (fixture.holder, holder_of(&scene).await),
@@ -188,7 +188,8 @@ fn target_of(call: &Call) -> String {
 #[tokio::test]
 #[ignore = "records the replies anew, and if SETTLE_RECORD names a folder, the fixture of a new format version"]
 async fn record() {
-    let ((scene, cloud), mut manifests) = (Scene::in_new_project_and(NAMESPACE, "member").await, manifests());
+    let ((scene, cloud), mut manifests) =
+        (Scene::in_new_project_with(NAMESPACE, "member").await, manifests());
     // No reply to a write names a port that Nova makes, so its new id would not be known.
     let address = manifests.iter_mut().find(|it| it["kind"] == "FloatingIP").unwrap();
     address["spec"]["forProvider"] = json!({"pool": "public", "portIdRef": {"name": "db"}});

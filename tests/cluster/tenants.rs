@@ -32,7 +32,7 @@ async fn an_account_that_hangs_holds_up_no_other() {
     let dead = Proxy::start(&stage.cloud.auth_url).await.unwrap();
     let hang = dead.inject(|call| !call.is_login(), Fault::HoldRequest, usize::MAX);
     let file = stage.cloud.clouds_yaml.replace(&stage.cloud.auth_url, &dead.auth_url());
-    stage.secret("dead", json!({"file": file})).await;
+    stage.cluster.secret("dead", json!({"file": file})).await;
     let spec = json!({"credentials": {"secretRef": {"name": "dead", "key": "file"}}, "cloud": "lab"});
     stage.cluster.apply(&object("ProviderConfig", "dead", spec)).await;
     let stuck = |number| {

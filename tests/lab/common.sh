@@ -64,3 +64,11 @@ need_ports() {
 target_directory() {
     cargo metadata --no-deps --format-version 1 | sed -E 's/.*"target_directory":"([^"]*)".*/\1/'
 }
+
+# A process id is recorded with this, so that a recycled one is never signalled.
+start_time() {
+    local stat fields
+    { stat=$(<"/proc/$1/stat"); } 2>/dev/null || return 1
+    read -ra fields <<<"${stat##*) }"
+    [[ ${fields[0]} != Z ]] && echo "${fields[19]}"
+}

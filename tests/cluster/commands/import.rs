@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use reqwest::Method;
 use serde_json::{Value, json};
 use settle_sim::proxy::Fault;
 
@@ -18,18 +17,14 @@ fn kinds_of(manifests: &[Value]) -> Vec<String> {
 async fn it_takes_nothing_of_others_and_guesses_nothing() {
     let (scene, cloud) = Scene::in_new_project().await;
     let network = cloud.network("shop", "10.8.0.0/24").await;
-    let create = async |service, path: &str, member: &str, fields: Value| {
-        text(&cloud.member.send(Method::POST, service, path, json!({member: fields})).await[member]["id"])
-    };
     let of_kubernetes = json!({"size": 1, "metadata": {"cinder.csi.openstack.org/cluster": "kubernetes"}});
-    let of_kubernetes = create("block-storage", "/volumes", "volume", of_kubernetes).await;
-    let is_available = async || (cloud.volume(&of_kubernetes).await["status"] == "available").then_some(());
-    eventually("the volume", is_available).await;
+    let of_kubernetes = cloud.create("block-storage", "/volumes", "volume", of_kubernetes).await;
+    cloud.until_volume_is(&of_kubernetes, "available").await;
     cloud.key_pair("default").await;
     let root = json!({"source_type": "image", "uuid": IMAGE_ID, "destination_type": "volume", "volume_size": 1, "boot_index": 0, "delete_on_termination": true});
     let data = json!({"source_type": "volume", "uuid": of_kubernetes, "destination_type": "volume"});
     let server = json!({"name": "node", "flavorRef": SMALL, "imageRef": IMAGE_ID, "key_name": "default", "networks": [{"uuid": network}], "block_device_mapping_v2": [root, data]});
-    let server = create("compute", "/servers", "server", server).await;
+    let server = cloud.create("compute", "/servers", "server", server).await;
     cloud.until_status(&server, "ACTIVE").await;
     let instance_in = |all: Vec<Value>| {
         all.into_iter().find(|it| it["kind"] == "Instance").unwrap()["spec"]["forProvider"].take()

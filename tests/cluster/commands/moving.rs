@@ -11,9 +11,6 @@ use crate::stage::*;
 
 /// Every kind, with names as people give them. Returns the servers' ids.
 async fn build_by_hand(cloud: &Cloud) -> [String; 2] {
-    let post = async |service, path: &str, member: &str, fields: Value| {
-        text(&cloud.member.send(Method::POST, service, path, json!({member: fields})).await[member]["id"])
-    };
     let public = cloud.member.get("network", "/v2.0/networks?name=public").await["networks"][0]["id"].take();
     let network = cloud.neutron("network", json!({"name": "Shop Net", "description": "Größe: \"XL\""})).await;
     let subnet = json!({"network_id": network, "ip_version": 4, "cidr": "10.7.0.0/24", "dns_nameservers": ["10.7.0.53"]});
@@ -29,14 +26,15 @@ async fn build_by_hand(cloud: &Cloud) -> [String; 2] {
     let port =
         cloud.neutron("port", json!({"network_id": network, "name": "db", "security_groups": [group]})).await;
     cloud.key_pair("Ops Key").await;
-    let spread = post(
-        "compute",
-        "/os-server-groups",
-        "server_group",
-        json!({"name": "spread", "policies": ["soft-anti-affinity"]}),
-    )
-    .await;
-    let data = post("block-storage", "/volumes", "volume", json!({"size": 1})).await;
+    let spread = cloud
+        .create(
+            "compute",
+            "/os-server-groups",
+            "server_group",
+            json!({"name": "spread", "policies": ["soft-anti-affinity"]}),
+        )
+        .await;
+    let data = cloud.create("block-storage", "/volumes", "volume", json!({"size": 1})).await;
 
     let common = json!({"name": "node", "flavorRef": SMALL, "imageRef": IMAGE_ID});
     let web = json!({"networks": [{"uuid": network}], "security_groups": [{"name": "web"}, {"name": "default"}], "key_name": "Ops Key", "metadata": {"team": "shop"}});
@@ -44,22 +42,20 @@ async fn build_by_hand(cloud: &Cloud) -> [String; 2] {
     let web = text(&cloud.member.send(Method::POST, "compute", "/servers", web).await["server"]["id"]);
     let disk = json!({"source_type": "image", "uuid": IMAGE_ID, "destination_type": "volume", "volume_size": 1, "boot_index": 0});
     let db = json!({"imageRef": null, "networks": [{"port": port}], "block_device_mapping_v2": [disk]});
-    let db = post("compute", "/servers", "server", merged(common, db)).await;
+    let db = cloud.create("compute", "/servers", "server", merged(common, db)).await;
     for id in [&web, &db] {
         cloud.until_status(id, "ACTIVE").await;
     }
-    let volume_is = async |status: &str| {
-        eventually(status, async || (cloud.volume(&data).await["status"] == status).then_some(())).await
-    };
-    volume_is("available").await;
-    post(
-        "compute",
-        &format!("/servers/{db}/os-volume_attachments"),
-        "volumeAttachment",
-        json!({"volumeId": data}),
-    )
-    .await;
-    volume_is("in-use").await;
+    cloud.until_volume_is(&data, "available").await;
+    cloud
+        .create(
+            "compute",
+            &format!("/servers/{db}/os-volume_attachments"),
+            "volumeAttachment",
+            json!({"volumeId": data}),
+        )
+        .await;
+    cloud.until_volume_is(&data, "in-use").await;
     cloud
         .neutron(
             "floatingip",

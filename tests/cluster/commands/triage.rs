@@ -74,9 +74,8 @@ async fn a_pause_and_a_rejection_end_as_why_says_while_a_watch_follows() {
         in_time(word, find).await;
     };
     shown("Paused").await;
-    let Fault::Reply { status, headers, .. } = refusal(400, "") else { unreachable!() };
     let body = json!({"badRequest": {"code": 400, "message": "Not this flavor."}}).to_string();
-    stage.inject("resize", Fault::Reply { status, headers, body });
+    stage.inject("resize", Fault::Reply { status: 400, headers: Vec::new(), body });
     do_as_why_says(&stage, &object, "").await.exits(0);
     shown("Rejected").await;
     do_as_why_says(&stage, &object, "").await.exits(0);

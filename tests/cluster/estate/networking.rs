@@ -127,7 +127,7 @@ async fn a_default_rule_is_the_groups_until_an_object_takes_it() {
         (json!({"securityGroupIdRef": to(GROUP), "direction": "egress"}), ("SecurityGroupRule", "other"));
     scene.apply(GROUP, json!({})).await;
     scene.apply(RULE, open.clone()).await;
-    scene.oblige(RULE, "NameTaken", &["did not make it"]).await;
+    scene.do_as_asked(RULE, "NameTaken", &["did not make it"]).await;
     let (adopted, group) = (scene.ready_id(RULE).await, scene.ready_id(GROUP).await);
     let rules =
         async || list(cloud.in_neutron("security_group", &group).await["security_group_rules"].take());
@@ -202,7 +202,7 @@ async fn interfaces_may_share_a_port_or_take_a_given_one() {
 #[tokio::test]
 #[ignore = "left to `make test-all`"]
 async fn an_administrator_can_build_the_outside_too() {
-    let (scene, cloud) = Scene::in_new_project_and(&crate::stage::unique_name(), "admin").await;
+    let (scene, cloud) = Scene::in_new_project_with(&crate::stage::unique_name(), "admin").await;
     scene.apply(NETWORK, json!({"external": true})).await;
     scene.apply(SUBNET, subnet(json!({"cidr": "198.51.100.0/24", "allocationPool": [{"start": "198.51.100.10", "end": "198.51.100.19"}]}))).await;
     scene.apply(ROUTER, json!({"externalNetworkIdRef": to(NETWORK), "enableSnat": false})).await;

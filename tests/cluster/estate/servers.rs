@@ -60,7 +60,7 @@ async fn an_address_and_a_volume_follow_a_server_that_is_replaced() {
     let (old, address) = (scene.ready_id(SERVER).await, scene.ready(ADDRESS).await);
 
     scene.edit(SERVER, json!({"configDrive": true})).await;
-    scene.oblige(SERVER, "ApprovalRequired", &["Replace"]).await;
+    scene.do_as_asked(SERVER, "ApprovalRequired", &["Replace"]).await;
     let new = scene.ready_after(SERVER, &old).await;
     scene.ready_after(ATTACHMENT, &format!("{old}/{}", scene.ready_id(VOLUME).await)).await;
     scene

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use settle_sim::openstack::{Settings, Simulator};
 
 use super::eventually;
+use super::{list, text};
 
 pub const IMAGE: &str = "OPERATING_SYSTEM: Ubuntu 22.04 x86_64 Jammy Jellyfish";
 pub const IMAGE_ID: &str = "6f971b3f-7b26-4161-a4a6-9081bbad9667";
@@ -220,14 +221,4 @@ impl User {
         let (status, answer) = (reply.status().as_u16(), reply.text().await.unwrap());
         (status, serde_json::from_str(&answer).unwrap_or(answer.into()))
     }
-}
-
-#[track_caller]
-pub fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is no string")).to_owned()
-}
-
-#[track_caller]
-pub fn list(value: Value) -> Vec<Value> {
-    serde_json::from_value(value).unwrap()
 }

@@ -7,7 +7,7 @@ use kube::{Api, Client};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::{check_conditions, condition, eventually, kubeconfig_of, run, text, try_run};
+use super::{assert_conditions, condition, eventually, kubeconfig_of, run, text, try_run};
 
 /// Every operator under test has the chart's permissions, and no more.
 pub(super) static OPERATOR_KUBECONFIG: OnceCell<String> = OnceCell::const_new();
@@ -69,6 +69,13 @@ impl Cluster {
     }
 
     /// What `kubectl apply --server-side --force-conflicts` sends, for an object or a List.
+    pub async fn secret(&self, name: &str, entries: Value) {
+        self.apply(
+            &json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": entries}),
+        )
+        .await;
+    }
+
     pub async fn apply(&self, manifest: &Value) {
         let params = PatchParams::apply("test").force().validation_strict();
         for object in manifest["items"].as_array().map_or(std::slice::from_ref(manifest), Vec::as_slice) {
@@ -127,7 +134,7 @@ impl Cluster {
                 println!("{now}");
             }
             let current = object["status"]["observedGeneration"] == object["metadata"]["generation"];
-            (current && check_conditions(&object) && holds(&object)).then_some(object)
+            Some(object).filter(|_| current).inspect(assert_conditions).filter(|object| holds(object))
         };
         eventually(&format!("{kind} {name} to be {what}"), probe).await
     }

@@ -8,10 +8,10 @@ mod operator;
 mod programs;
 mod project;
 mod scene;
+mod values;
+mod waiting;
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use settle_sim::proxy::{Call, Fault, Injected, Proxy};
@@ -23,11 +23,8 @@ pub use fleet::budget;
 pub use operator::Operator;
 pub use programs::*;
 pub use scene::*;
-
-/// Only a failing test waits this long.
-static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
-    Duration::from_secs(std::env::var("SETTLE_TEST_PATIENCE").map_or(240, |seconds| seconds.parse().unwrap()))
-});
+pub use values::*;
+pub use waiting::*;
 
 pub struct Stage {
     /// The namespace, and the name of the test's Instance, and so of its server.
@@ -40,27 +37,6 @@ pub struct Stage {
 
 pub fn unique_name() -> String {
     format!("t{:010x}", RandomState::new().hash_one(0) >> 24)
-}
-
-pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(value) = probe().await {
-            return value;
-        }
-        assert!(began.elapsed() < *PATIENCE, "gave up waiting for {what}");
-        // Each probe costs the servers time that the operator is waiting for too.
-        tokio::time::sleep((began.elapsed() / 4).clamp(Duration::from_millis(100), Duration::from_secs(1)))
-            .await;
-    }
-}
-
-pub async fn in_time(what: &str, wait: impl Future<Output = ()>) {
-    assert!(tokio::time::timeout(*PATIENCE, wait).await.is_ok(), "gave up waiting for {what}");
-}
-
-pub async fn reached(fault: &Injected) {
-    in_time("the call", fault.reached()).await;
 }
 
 impl Stage {
@@ -94,12 +70,8 @@ impl Stage {
         self.cloud.clouds_yaml.replace(&self.cloud.auth_url, &self.proxy.auth_url())
     }
 
-    pub async fn secret(&self, name: &str, entries: Value) {
-        self.cluster.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": entries})).await;
-    }
-
     pub async fn set_credentials(&self, file: &str) {
-        self.secret("openstack", json!({"credentials": file})).await;
+        self.cluster.secret("openstack", json!({"credentials": file})).await;
     }
 
     /// Applies the ProviderConfig `default`, with `changes` to its usual spec.
@@ -245,60 +217,6 @@ pub fn name_of(call: &Call) -> String {
     let collection = collections.into_iter().find(|name| call.path.split('/').any(|part| part == *name));
     call.action()
         .map_or_else(|| format!("{} {}", call.method, collection.unwrap_or(&call.path)), str::to_owned)
-}
-
-pub fn object(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "openstack.settle.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
-/// A JSON merge patch: null removes.
-pub fn merged(base: Value, changes: Value) -> Value {
-    let Value::Object(changes) = changes else { return changes };
-    let mut members = base.as_object().cloned().unwrap_or_default();
-    for (name, change) in changes {
-        let old = members.remove(&name).unwrap_or_default();
-        members.extend((!change.is_null()).then(|| (name, merged(old, change))));
-    }
-    members.into()
-}
-
-pub fn id_of(instance: &Value) -> String {
-    text(&instance["status"]["atProvider"]["id"])
-}
-
-/// Null if it is absent.
-pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
-    let all = object["status"]["conditions"].as_array();
-    all.into_iter().flatten().find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
-}
-
-pub fn is_ready(object: &Value) -> bool {
-    condition(object, "Ready")["status"] == "True" && condition(object, "Synced")["status"] == "True"
-}
-
-/// The rules that Helm, Flux and Argo CD rely on.
-pub(super) fn check_conditions(object: &Value) -> bool {
-    let holds = |name| condition(object, name)["status"] == "True";
-    assert_eq!(
-        ["Ready", "Reconciling", "Stalled"].into_iter().filter(|name| holds(name)).count(),
-        1,
-        "{object}"
-    );
-    assert!(
-        ["Reconciling", "Stalled"].into_iter().all(|name| holds(name) || condition(object, name).is_null()),
-        "{object}"
-    );
-    assert!(!condition(object, "Synced").is_null(), "{object}");
-    assert!(holds("Ready") || condition(object, "Ready")["message"] != "", "{object}");
-    assert!(!holds("Ready") || object["status"]["operation"].is_null(), "{object}");
-    true
-}
-
-#[track_caller]
-pub fn assert_mentions(message: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(message.contains(part), "{part:?} is not in: {message}");
-    }
 }
 
 pub fn refusal(status: u16, message: &str) -> Fault {

@@ -41,6 +41,17 @@ impl Cloud {
         self.member.get("block-storage", &format!("/volumes/{id}")).await["volume"].take()
     }
 
+    pub async fn until_volume_is(&self, id: &str, status: &str) {
+        super::eventually(status, async || (self.volume(id).await["status"] == status).then_some(())).await;
+    }
+
+    /// Returns the id.
+    pub async fn create(&self, service: &str, path: &str, member: &str, fields: Value) -> String {
+        super::text(
+            &self.member.send(Method::POST, service, path, json!({member: fields})).await[member]["id"],
+        )
+    }
+
     /// Everything that the project holds, but for the security group that Neutron gives each.
     pub async fn inventory(&self) -> Vec<String> {
         let own = format!("?project_id={}", self.member.project_id);
@@ -70,10 +81,10 @@ impl Cloud {
 
 impl Scene {
     pub async fn in_new_project() -> (Self, Cloud) {
-        Self::in_new_project_and(&unique_name(), "member").await
+        Self::in_new_project_with(&unique_name(), "member").await
     }
 
-    pub async fn in_new_project_and(namespace: &str, role: &str) -> (Self, Cloud) {
+    pub async fn in_new_project_with(namespace: &str, role: &str) -> (Self, Cloud) {
         let cloud = Cloud::in_new_project(role).await;
         let scene = Self::unstarted("openstack", namespace, &cloud.auth_url).await;
         // Real services are slow under load, and each poll adds to that. A test that needs one restarts the operator.

@@ -49,17 +49,13 @@ impl Scene {
         self.secrets.lock().unwrap().push(secret.to_owned());
     }
 
-    pub async fn secret(&self, name: &str, entries: Value) {
-        self.cluster.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": entries})).await;
-    }
-
     pub async fn secret_value(&self, name: &str, key: &str) -> String {
         let template = format!("go-template={{{{index .data \"{key}\" | base64decode}}}}");
         self.cluster.kubectl(&["get", "secret", name, "-o", &template]).await
     }
 
     pub async fn set_credentials(&self, file: &str) {
-        self.secret("cloud", json!({"credentials": file})).await;
+        self.cluster.secret("cloud", json!({"credentials": file})).await;
     }
 
     pub async fn configure(&self, settings: Value) {
@@ -145,7 +141,7 @@ impl Scene {
     }
 
     /// Waits until it asks for something, and runs the command that it suggests.
-    pub async fn oblige(&self, object: Named<'_>, reason: &str, parts: &[&str]) {
+    pub async fn do_as_asked(&self, object: Named<'_>, reason: &str, parts: &[&str]) {
         self.cluster.run_suggested(&self.held(object, reason, parts).await).await;
     }
 
@@ -232,12 +228,6 @@ impl Scene {
             self.proxy.calls().iter().rfind(|call| call.is_write())
         );
     }
-}
-
-/// For writes whose order is free.
-pub fn sorted(mut operations: Vec<String>) -> Vec<String> {
-    operations.sort();
-    operations
 }
 
 #[track_caller]

@@ -46,7 +46,7 @@ async fn a_job_stuck_restarting_says_why_keeps_the_way_back_and_is_replaced_with
     scene.held(JOB, "ApprovalRequired", &["since the last savepoint"]).await;
     let taken = |name: &str| aiven.journal().accepted_writes().iter().filter(|it| *it == name).count();
     assert_eq!((taken("CancelDeployment"), taken("DeleteDeployment")), (0, 0));
-    scene.oblige(JOB, "ApprovalRequired", &[]).await;
+    scene.do_as_asked(JOB, "ApprovalRequired", &[]).await;
     scene.ready_after(JOB, &first).await;
     let savepoints = Vec::from_iter(starts(&aiven).iter().map(|body| body["starting_savepoint"].clone()));
     assert!(
@@ -100,7 +100,7 @@ async fn a_job_that_someone_stops_is_restarted_and_one_that_they_cancel_needs_ap
     let second = scene.ready_after(JOB, &first).await;
     assert!(starts(&aiven)[1]["starting_savepoint"].is_string());
     call(&aiven, "POST", &format!("{path}/{second}/cancel"), Value::Null);
-    scene.oblige(JOB, "ApprovalRequired", &["CANCELED", "state"]).await;
+    scene.do_as_asked(JOB, "ApprovalRequired", &["CANCELED", "state"]).await;
     scene.ready_after(JOB, &second).await;
 }
 
@@ -122,8 +122,8 @@ async fn what_has_no_room_for_a_mark_is_someone_elses_until_it_is_adopted() {
     let path = format!("{APPLICATIONS}/{application}/deployment");
     let job = text(&call(&aiven, "POST", &path, json!({"version_id": version}))["id"]);
     apply_job(&scene, json!({})).await;
-    scene.oblige(APPLICATION, "NameTaken", &[&application]).await;
-    scene.oblige(JOB, "NameTaken", &[&job]).await;
+    scene.do_as_asked(APPLICATION, "NameTaken", &[&application]).await;
+    scene.do_as_asked(JOB, "NameTaken", &[&job]).await;
     assert_eq!(scene.ready_id(JOB).await, job);
 
     let second = (JOB.0, "second");

@@ -65,7 +65,7 @@ async fn what_would_lose_a_services_data_waits_for_a_person() {
     scene.edit(SERVICE, json!({"userConfig": {"flink_version": "1.19"}})).await;
     scene.held(SERVICE, "NotPossible", &["make a second FlinkService"]).await;
     scene.edit(SERVICE, json!({"powered": false, "userConfig": {"flink_version": "1.20"}})).await;
-    scene.oblige(SERVICE, "ApprovalRequired", &["PowerOff"]).await;
+    scene.do_as_asked(SERVICE, "ApprovalRequired", &["PowerOff"]).await;
     assert_eq!(scene.ready(SERVICE).await["state"], "POWEROFF");
     scene.edit(SERVICE, json!({"powered": null})).await;
     scene.held(SERVICE, "NotPossible", &["set powered to true or to false"]).await;
@@ -92,7 +92,7 @@ async fn a_service_is_adopted_found_again_and_orphaned() {
     let read = || call(&aiven, "GET", path, Value::Null)["service"].take();
     let spec = json!({"project": "shop", "plan": read()["plan"]});
     scene.apply(shared, spec.clone()).await;
-    scene.oblige(shared, "NameTaken", &["service shared"]).await;
+    scene.do_as_asked(shared, "NameTaken", &["service shared"]).await;
     scene.ready(shared).await;
     assert!(read()["tags"]["settle-owner"].is_string());
 
@@ -118,7 +118,7 @@ async fn an_integration_is_adopted_made_anew_when_it_vanishes_and_changed() {
             json!({"project": "shop", "sourceServiceName": "events", "destinationServiceName": "shared"}),
         )
         .await;
-    scene.oblige(INTEGRATION, "NameTaken", &[&theirs]).await;
+    scene.do_as_asked(INTEGRATION, "NameTaken", &[&theirs]).await;
     assert_eq!(scene.ready_id(INTEGRATION).await, theirs);
     call(&aiven, "DELETE", &format!("/project/shop/integration/{theirs}"), Value::Null);
     let ours = scene.ready_after(INTEGRATION, &theirs).await;

@@ -49,7 +49,7 @@ async fn adopted_ones_wait_for_what_someone_else_has_put_in_the_way() {
     scene.apply(GROUP, json!({})).await;
     scene.apply(REGISTRATION, json!({"directoryId": DIRECTORY})).await;
     for object in [GROUP, REGISTRATION] {
-        scene.oblige(object, "NameTaken", &[]).await;
+        scene.do_as_asked(object, "NameTaken", &[]).await;
         scene.ready(object).await;
     }
     scene.delete(&[GROUP, REGISTRATION]).await;

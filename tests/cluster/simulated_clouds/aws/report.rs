@@ -15,7 +15,7 @@ async fn whole_life(crash: Crash) {
         scene.all_ready(&STACK).await;
         let first = scene.ready_id(DESKTOP).await;
         scene.edit(DESKTOP, json!({"bundleId": LINUX_BUNDLE, "bundleChange": "Replace"})).await;
-        scene.oblige(DESKTOP, "ApprovalRequired", &["Replace", "the user's files"]).await;
+        scene.do_as_asked(DESKTOP, "ApprovalRequired", &["Replace", "the user's files"]).await;
         let second = scene.ready_after(DESKTOP, &first).await;
         assert_eq!(read(&aws, &second)["BundleId"], LINUX_BUNDLE);
         scene.assert_quiet(&STACK).await;
@@ -45,7 +45,7 @@ async fn migration(crash: Crash) {
         scene.apply(DESKTOP, desktop(json!({"tags": {"team": "data"}}))).await;
         let first = scene.ready_id(DESKTOP).await;
         scene.edit(DESKTOP, json!({"bundleId": OTHER_BUNDLE})).await;
-        scene.oblige(DESKTOP, "ApprovalRequired", &["Migrate", "its root volume"]).await;
+        scene.do_as_asked(DESKTOP, "ApprovalRequired", &["Migrate", "its root volume"]).await;
         let second = scene.ready_after(DESKTOP, &first).await;
         assert_eq!(
             (&read(&aws, &second)["BundleId"], tags(&aws, &second)),

@@ -133,7 +133,7 @@ async fn failures_inside_a_200_and_after_it_are_failures() {
     scene.held(DESKTOP, "QuotaExceeded", &[]).await;
     aws.fail_next_launch("DomainJoin.Failed", "The computer could not join the domain.");
     aws.set_quota(None);
-    scene.oblige(DESKTOP, "ResourceFailed", &["could not join the domain"]).await;
+    scene.do_as_asked(DESKTOP, "ResourceFailed", &["could not join the domain"]).await;
     scene.ready(DESKTOP).await;
     assert_eq!(
         aws.journal().accepted_writes(),
@@ -170,7 +170,7 @@ async fn a_workspace_is_adopted_and_found_again() {
     let theirs = text(&call(&aws, "CreateWorkspaces", request)["PendingRequests"][0]["WorkspaceId"]);
     eventually("it to run", async || (read(&aws, &theirs)["State"] == "AVAILABLE").then_some(())).await;
     scene.apply(DESKTOP, desktop(json!({}))).await;
-    scene.oblige(DESKTOP, "NameTaken", &[&theirs]).await;
+    scene.do_as_asked(DESKTOP, "NameTaken", &[&theirs]).await;
     scene.ready(DESKTOP).await;
     scene.lose(&[DESKTOP]).await;
     scene.apply(DESKTOP, desktop(json!({}))).await;

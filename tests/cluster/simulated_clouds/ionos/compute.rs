@@ -100,7 +100,7 @@ async fn of_two_objects_that_want_one_name_only_one_creates() {
     scene.apply_samples(&[DATACENTER]).await;
     let reasons = async || {
         let all = scene.cluster.list(LAN.0).await;
-        sorted(all.iter().map(|it| text(&condition(it, "Ready")["reason"])).collect())
+        sorted(all.iter().map(|it| text(&condition(it, "Ready")["reason"])))
     };
     eventually("one to yield", async || (reasons().await == ["NameTaken", "Settled"]).then_some(())).await;
     assert_eq!(ionos.journal().accepted_writes(), ["CreateDatacenter", "CreateLan"]);
@@ -146,7 +146,7 @@ async fn kubernetes_is_changed_without_undoing_what_the_spec_leaves_open() {
     scene.operator().start();
     assert_eq!(scene.ready_id(POOL).await, pool);
     scene.edit(POOL, json!({"coresCount": 4})).await;
-    scene.oblige(POOL, "ApprovalRequired", &["its nodes"]).await;
+    scene.do_as_asked(POOL, "ApprovalRequired", &["its nodes"]).await;
     scene.ready_after(POOL, &pool).await;
     scene.remove(&stack).await;
     assert_eq!(ionos.leftovers(), [""; 0]);
@@ -182,7 +182,7 @@ async fn a_kubernetes_cluster_with_our_name_is_someone_elses_until_it_is_adopted
     scene.held(KUBERNETES, "NameTaken", &[&theirs]).await;
     scene.remove(&[KUBERNETES]).await;
     scene.apply(KUBERNETES, json!({})).await;
-    scene.oblige(KUBERNETES, "NameTaken", &[]).await;
+    scene.do_as_asked(KUBERNETES, "NameTaken", &[]).await;
     assert_eq!(scene.ready_id(KUBERNETES).await, theirs);
     assert_eq!(ionos.journal().accepted_writes(), [""; 0]);
 }

@@ -37,7 +37,7 @@ pub async fn start(settings: Settings) -> (Scene, Simulator) {
 async fn start_v2() -> (Scene, Simulator, Arc<Postgres>) {
     let postgres = Arc::new(Postgres::start().await.unwrap());
     let (scene, ionos) = start(Settings { postgres: Some(postgres.clone()), ..Settings::default() }).await;
-    scene.secret("authority", json!({"ca.crt": postgres.ca_pem()})).await;
+    scene.cluster.secret("authority", json!({"ca.crt": postgres.ca_pem()})).await;
     let v2 = json!({"postgresApi": null, "postgresPort": postgres.port(), "caSecretRef": {"name": "authority", "key": "ca.crt"}});
     scene.edit_spec(CONFIG, v2).await;
     scene.until(CONFIG, "Ready", crate::stage::is_ready).await;

@@ -24,7 +24,7 @@ async fn changing_a_secret_rotates_its_password_and_names_stay_text() {
     let (scene, ionos, postgres) = start_v2().await;
     let (name, password) = ("O'Hara \"x\"; DROP ROLE shop; --", "p@ss:w/ord?#%é '\\");
     let reference = |key| json!({"name": "passwords", "key": key});
-    scene.secret("passwords", json!({"user": format!("{password}\n")})).await;
+    scene.cluster.secret("passwords", json!({"user": format!("{password}\n")})).await;
     scene.apply_samples(&BASE).await;
     let user = json!({"clusterIdRef": {"name": CLUSTER.1}, "username": name, "database": name, "passwordSecretRef": reference("user")});
     scene
@@ -47,14 +47,14 @@ async fn changing_a_secret_rotates_its_password_and_names_stay_text() {
     assert_eq!(logs_in(&scene, &postgres, "login").await, name);
 
     let old = scene.secret_value("login", "uri").await;
-    scene.secret("passwords", json!({"user": "another password", "admin": "weak"})).await;
+    scene.cluster.secret("passwords", json!({"user": "another password", "admin": "weak"})).await;
     until_published(&scene, "login", "another password").await;
     assert_eq!(logs_in(&scene, &postgres, "login").await, name);
     assert!(postgres.connects(&old).is_err() && !postgres.log().contains("another password"));
 
     scene.edit(CLUSTER, json!({"credentials": {"passwordSecretRef": reference("admin")}})).await;
     scene.held(CLUSTER, "InvalidSpec", &["key admin", "at least 8 characters"]).await;
-    scene.secret("passwords", json!({"user": "another password", "admin": "Str0ng-enough!"})).await;
+    scene.cluster.secret("passwords", json!({"user": "another password", "admin": "Str0ng-enough!"})).await;
     until_published(&scene, "shop-db-admin", "Str0ng-enough!").await;
     assert_eq!(logs_in(&scene, &postgres, "shop-db-admin").await, "shop");
 
@@ -84,13 +84,13 @@ async fn a_cluster_that_settle_does_not_own_needs_a_login_and_a_trusted_certific
 
     scene.apply(USER, json!({"clusterId": id})).await;
     scene.held(USER, "InvalidSpec", &["adminSecretRef"]).await;
-    scene.secret("admin", json!({"username": "shop", "password": "wrong"})).await;
+    scene.cluster.secret("admin", json!({"username": "shop", "password": "wrong"})).await;
     scene.edit(USER, json!({"location": "de/txl", "adminSecretRef": {"name": "admin"}})).await;
     scene.held(USER, "CredentialsRejected", &["password authentication failed", "Secret"]).await;
     scene.edit_spec(CONFIG, json!({"caSecretRef": null})).await;
     scene.held(USER, "UntrustedCertificate", &["caSecretRef"]).await;
     scene.edit_spec(CONFIG, json!({"caSecretRef": {"name": "authority", "key": "ca.crt"}})).await;
-    scene.secret("admin", json!({"username": "shop", "password": password})).await;
+    scene.cluster.secret("admin", json!({"username": "shop", "password": password})).await;
     scene.ready(USER).await;
 
     postgres.query("CREATE DATABASE theirs OWNER keycloak");
@@ -111,20 +111,20 @@ async fn an_adopted_user_keeps_its_password_and_a_vanished_database_needs_approv
     ionos.add_unmanaged(&id, "keycloak", Some("keycloak"));
     scene.apply_samples(&[USER, DATABASE]).await;
     for object in [USER, DATABASE] {
-        scene.oblige(object, "NameTaken", &["keycloak"]).await;
+        scene.do_as_asked(object, "NameTaken", &["keycloak"]).await;
         scene.ready(object).await;
     }
     assert_eq!(ionos.journal().accepted_writes().len(), BASE.len());
     assert!(scene.cluster.get("Secret", "keycloak-db").await.unwrap()["data"]["password"].is_null());
 
-    scene.secret("mine", json!({"password": "long enough now"})).await;
+    scene.cluster.secret("mine", json!({"password": "long enough now"})).await;
     scene.edit(USER, json!({"passwordSecretRef": {"name": "mine", "key": "password"}})).await;
     scene.ready(USER).await;
     assert_eq!(ionos.password_of(&id, "keycloak").unwrap(), "long enough now");
     scene.edit(DATABASE, json!({"ownerRef": null, "owner": "shop"})).await;
     scene.held(DATABASE, "NotPossible", &["API v1 cannot change an owner"]).await;
     call(&ionos, "DELETE", &format!("/databases/postgresql/clusters/{id}/databases/keycloak"), Value::Null);
-    scene.oblige(DATABASE, "ApprovalRequired", &["deleted outside settle"]).await;
+    scene.do_as_asked(DATABASE, "ApprovalRequired", &["deleted outside settle"]).await;
     assert_eq!(scene.ready(DATABASE).await["owner"], "shop");
 
     scene.edit_spec(DATABASE, json!({"deletionPolicy": "Orphan"})).await;
@@ -196,10 +196,10 @@ async fn a_late_put_is_waited_out_and_a_replacement_gets_a_new_id() {
     scene
         .edit(CLUSTER, json!({"connection": {"lanIdRef": null, "datacenterIdRef": datacenter, "lanId": "9"}}))
         .await;
-    scene.oblige(CLUSTER, "ApprovalRequired", &["all its databases"]).await;
+    scene.do_as_asked(CLUSTER, "ApprovalRequired", &["all its databases"]).await;
     scene.held(CLUSTER, "NameNotFound", &["has no LAN 9"]).await;
     scene.edit(CLUSTER, json!({"connection": {"lanId": "1", "cidr": "192.168.10.6/24"}})).await;
-    scene.oblige(CLUSTER, "ApprovalRequired", &["all its databases"]).await;
+    scene.do_as_asked(CLUSTER, "ApprovalRequired", &["all its databases"]).await;
     scene.ready_after(CLUSTER, &first).await;
 
     scene.widen_windows();

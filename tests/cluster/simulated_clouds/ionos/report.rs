@@ -20,7 +20,7 @@ const BY_API: [&str; 5] = ["Datacenter", "Lan", "KubernetesCluster", "NodePool",
 fn assert_made_and_deleted_once(ionos: &Simulator, kinds: &[&str]) {
     let writes = ionos.journal().accepted_writes();
     let expected = kinds.iter().flat_map(|kind| [format!("Create{kind}"), format!("Delete{kind}")]);
-    assert_eq!(sorted(writes.clone()), sorted(expected.collect()));
+    assert_eq!(sorted(&writes), sorted(expected));
     assert_in_order(&writes, &["DeletePostgresCluster", "DeleteLan", "DeleteDatacenter"]);
     assert_in_order(&writes, &["DeleteNodePool", "DeleteKubernetesCluster"]);
     assert_in_order(&writes, &["DeleteNodePool", "DeleteLan"]);
