@@ -98,15 +98,9 @@ impl Args {
     }
 
     pub fn settings(self, holder: String, tenure: Arc<Tenure>) -> Settings {
-        let usual = self.conduct.for_a_rehearsal(self.reach, holder);
-        Settings {
-            poll_interval: self.poll_interval,
-            timing: Timing { settle_for: signed(self.settle_for), ..usual.timing },
-            tenure,
-            namespaces: distinct(&self.namespaces),
-            is_rehearsal: false,
-            ..usual
-        }
+        let pace = (self.poll_interval, self.settle_for);
+        let settings = self.conduct.settings(self.reach, holder, pace, tenure);
+        Settings { namespaces: distinct(&self.namespaces), ..settings }
     }
 }
 
@@ -149,14 +143,22 @@ impl Conduct {
     pub fn for_a_rehearsal(self, reach: Reach, holder: String) -> Settings {
         let tenure = Tenure::default();
         tenure.last_until(tokio::time::Instant::now());
+        let pace = (Duration::from_secs(3600), Duration::from_secs(30));
+        Settings { is_rehearsal: true, ..self.settings(reach, holder, pace, Arc::new(tenure)) }
+    }
+
+    fn settings(
+        self,
+        reach: Reach,
+        holder: String,
+        (poll_interval, settle_for): (Duration, Duration),
+        tenure: Arc<Tenure>,
+    ) -> Settings {
         Settings {
-            poll_interval: Duration::from_secs(3600),
-            timing: Timing {
-                settle_for: SignedDuration::from_secs(30),
-                call_timeout: signed(reach.cloud_timeout),
-            },
+            poll_interval,
+            timing: Timing { settle_for: signed(settle_for), call_timeout: signed(reach.cloud_timeout) },
             rules: Rules::new(reach.cloud_timeout, reach.allow_hosts),
-            tenure: Arc::new(tenure),
+            tenure,
             scope: self.scope,
             holder,
             take_over_from: distinct(&self.take_over_from),
@@ -165,7 +167,7 @@ impl Conduct {
                 halt_after_failures: Some(self.halt_after_failures as usize).filter(|count| *count > 0),
             },
             namespaces: Vec::new(),
-            is_rehearsal: true,
+            is_rehearsal: false,
         }
     }
 }
