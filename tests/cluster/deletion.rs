@@ -97,7 +97,8 @@ async fn a_locked_server_is_asked_for_until_it_goes(stage: &mut Stage) {
     let id = stage.launch(json!({"stopBeforeDestroy": true})).await;
     stage.cloud.act(&id, "lock", Value::Null).await;
     stage.delete().await;
-    let refused_delete = |it: &Value| text(&condition(it, "Ready")["message"]).contains("refused Delete");
+    let refused_delete =
+        |it: &Value| text(&condition(it, "Ready")["message"]).contains("Delete did not go through");
     assert_mentions(
         &text(&condition(&stage.until("refused", refused_delete).await, "Ready")["message"]),
         &["is locked"],
