@@ -93,10 +93,13 @@ impl Needs {
                 clouds.insert(if group == BUDGET.0 { "budgets" } else { cloud_of(group) });
             }
         }
+        // Every cloud needs the budgets.
+        let or_do_without =
+            if clouds.contains("budgets") { "" } else { ", or name only other clouds in --clouds" };
         Ok((!missing.is_empty()).then(|| {
             format!(
                 "CRDs are missing for {} ({}); install them with the chart's crds.install, or with `settle crds | \
-                 kubectl apply --server-side -f -`, or name only other clouds in --clouds",
+                 kubectl apply --server-side -f -`{or_do_without}",
                 Vec::from_iter(clouds).join(", "),
                 name_some(&missing)
             )

@@ -111,7 +111,8 @@ async fn without_its_crds_it_waits_and_says_so(site: &Site) {
     site.helm("helm", &INSTALL[..4], json!({"crds": {"install": false}})).await.unwrap();
     let log = async || site.home.try_kubectl(&["logs", "deployment/settle"], "").await.ok();
     let log = eventually("the message", async || log().await.filter(|log| log.contains("ERROR"))).await;
-    assert_mentions(&log, &["CRDs are missing for aiven, aws, ionos, openstack", "crds.install"]);
+    assert_mentions(&log, &["CRDs are missing for aiven, aws, budgets, ionos, openstack", "crds.install"]);
+    assert!(!log.contains("--clouds"), "no choice of clouds does without budgets: {log}");
     assert_eq!(log.matches("ERROR").count(), 1, "{log}");
     assert!(site.pods().await.iter().all(|pod| condition(pod, "Ready")["status"] != "True"));
 }
