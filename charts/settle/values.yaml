@@ -74,7 +74,7 @@ networkPolicy:
   # Empty leaves egress alone. Rules have to allow DNS, the API server and each cloud's endpoints.
   egress: []
 
-# Enough for 10,000 objects, which at rest take about 21m and 100Mi. Creating them all at once takes about 250m.
+# Enough for 10,000 objects, which at rest take about 41m and 100Mi. Creating them all at once takes about 270m.
 resources:
   requests: {cpu: 50m, memory: 160Mi}
 
