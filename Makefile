@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 300
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: ## Replay four cloud bugs, and check each cloud's record (CLOUD=real for real OpenStack in the first)
+demo: ## Replay four cloud bugs and a rollout, and check each cloud's record (CLOUD=real for real OpenStack)
 	@tests/demo/demo $(CLOUD)
 
 dev: ## Leave a cluster, four clouds and the operator up until Ctrl-C (CLOUD=real for real OpenStack)

@@ -210,6 +210,27 @@ data:
     - name: keep
       action.lua: |
        local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_Image: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_Image: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
   resource.customizations.health.openstack.settle.dev_Instance: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_Instance: |
@@ -659,6 +680,27 @@ data:
     - name: keep
       action.lua: |
        local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_Snapshot: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_Snapshot: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
   resource.customizations.health.openstack.settle.dev_Subnet: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_Subnet: |
@@ -704,6 +746,27 @@ data:
   resource.customizations.health.openstack.settle.dev_VolumeAttach: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_VolumeAttach: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_VolumeBackup: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_VolumeBackup: |
     discovery.lua: |
      local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
     definitions:

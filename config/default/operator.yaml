@@ -78,6 +78,7 @@ rules:
       - dnszones
       - floatingips
       - healthmonitors
+      - images
       - instances
       - keypairs
       - l7policies
@@ -93,9 +94,11 @@ rules:
       - securitygrouprules
       - securitygroups
       - servergroups
+      - snapshots
       - subnets
       - tlscertificates
       - volumeattaches
+      - volumebackups
       - volumes
   - apiGroups: [aiven.settle.dev]
     verbs: [get, list, watch]
@@ -164,6 +167,7 @@ rules:
       - dnszones
       - floatingips
       - healthmonitors
+      - images
       - instances
       - keypairs
       - l7policies
@@ -179,9 +183,11 @@ rules:
       - securitygrouprules
       - securitygroups
       - servergroups
+      - snapshots
       - subnets
       - tlscertificates
       - volumeattaches
+      - volumebackups
       - volumes
   - apiGroups: [settle.dev]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
@@ -232,6 +238,7 @@ rules:
       - dnszones
       - floatingips
       - healthmonitors
+      - images
       - instances
       - keypairs
       - l7policies
@@ -247,9 +254,11 @@ rules:
       - securitygrouprules
       - securitygroups
       - servergroups
+      - snapshots
       - subnets
       - tlscertificates
       - volumeattaches
+      - volumebackups
       - volumes
   - apiGroups: [aiven.settle.dev]
     verbs: [patch]
@@ -285,6 +294,7 @@ rules:
       - dnszones/status
       - floatingips/status
       - healthmonitors/status
+      - images/status
       - instances/status
       - keypairs/status
       - l7policies/status
@@ -300,9 +310,11 @@ rules:
       - securitygrouprules/status
       - securitygroups/status
       - servergroups/status
+      - snapshots/status
       - subnets/status
       - tlscertificates/status
       - volumeattaches/status
+      - volumebackups/status
       - volumes/status
   - apiGroups: [settle.dev]
     verbs: [get, list, watch]
@@ -392,6 +404,7 @@ rules:
       - dnszones.openstack.settle.dev
       - floatingips.openstack.settle.dev
       - healthmonitors.openstack.settle.dev
+      - images.openstack.settle.dev
       - instances.openstack.settle.dev
       - keypairs.openstack.settle.dev
       - l7policies.openstack.settle.dev
@@ -407,9 +420,11 @@ rules:
       - securitygrouprules.openstack.settle.dev
       - securitygroups.openstack.settle.dev
       - servergroups.openstack.settle.dev
+      - snapshots.openstack.settle.dev
       - subnets.openstack.settle.dev
       - tlscertificates.openstack.settle.dev
       - volumeattaches.openstack.settle.dev
+      - volumebackups.openstack.settle.dev
       - volumes.openstack.settle.dev
   - apiGroups: [""]
     verbs: [get]

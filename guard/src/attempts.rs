@@ -71,6 +71,13 @@ impl Pass<'_> {
         let Some(attempts) = self.attempts_at(field, step) else { return Ok(()) };
         let what = if field == RESOURCE { step.verb.to_owned() } else { format!("{} of {field}", step.verb) };
         let retry = self.retry_hint();
+        if let Some(cause) = attempts.failure.as_ref().filter(|_| attempts.reverted) {
+            let noun = self.situation.traits.noun;
+            let message = format!(
+                "{what} was reverted, as the {noun} was not well: {cause}. Change the spec, or {retry}"
+            );
+            return Err(Problem::new(Reason::ReadinessFailed, message));
+        }
         if attempts.reverted {
             let message = format!("{what} was reverted by someone else; change the spec, or {retry}");
             return Err(Problem::new(Reason::Reverted, message));

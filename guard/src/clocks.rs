@@ -68,6 +68,13 @@ impl Pass<'_> {
         {
             correct(&mut earlier(*visible_by, self.situation.traits.create.visible_within), vec![visible_by]);
         }
+        if let Some(Maintenance { drained_since, changed_at, well_since, .. }) = &mut self.record.maintenance
+        {
+            [drained_since, changed_at, well_since]
+                .into_iter()
+                .flatten()
+                .for_each(|it| correct(it, Vec::new()));
+        }
         self.record.drift.iter_mut().for_each(|drift| correct(&mut drift.since, Vec::new()));
     }
 }

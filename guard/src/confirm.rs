@@ -1,6 +1,7 @@
 //! Operations that take a second call: a confirmation, a revert, or a step that the first prepared (G2).
 
 use super::grading::lost;
+use super::maintenance::Unwell;
 use super::operation::later;
 use super::*;
 
@@ -24,9 +25,20 @@ impl Pass<'_> {
             desired.target(&change.field).is_some_and(|target| target.value.stamp == change.from_stamp)
         };
         operation.reverting = operation.fields.iter().all(wanted_back);
+        if !operation.reverting && operation.unwell.is_none() {
+            let is_external = desired.confirmation == Confirmation::External;
+            match self.verify(reading) {
+                Err(Unwell::NotYet(problem)) if !is_external => {
+                    return stop(problem.within(operation.summary()));
+                }
+                Err(Unwell::TimedOut(cause)) if !is_external => operation.unwell = Some(cause),
+                // Whoever confirms it also decides whether to wait.
+                _ => {}
+            }
+        }
         let waiting = |reason, detail: String| Problem { reason, ..operation.progress(&detail) };
         let step = match desired.confirmation {
-            _ if operation.reverting => &provisional.revert,
+            _ if operation.reverting || operation.unwell.is_some() => &provisional.revert,
             Confirmation::External => {
                 let detail = format!(
                     "it awaits confirmation, which this spec leaves to the cloud or a person; {}. To have \
@@ -77,7 +89,11 @@ impl Pass<'_> {
         }
         let call = self.call_for(step);
         operation.follow_up = Some(call.clone());
-        self.act(operation, call, "")
+        let verdict = self.act(operation, call, "")?;
+        if step.restarts {
+            self.note_change(true);
+        }
+        Ok(verdict)
     }
 
     /// An unconfirmed change with no record behind it is ours if the spec wants it, and a person's if not.

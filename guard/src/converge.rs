@@ -8,6 +8,7 @@ impl Pass<'_> {
         self.require_idle(reading, resource)?;
         self.forget_lost_creates();
         let gaps = self.due_gaps(self.desired()?, reading, resource);
+        self.finish_restoring();
 
         // One field that is held up does not hold up the others.
         let mut held = Vec::new();
@@ -17,6 +18,7 @@ impl Pass<'_> {
                 Err(problem) => held.push(problem),
             }
         }
+        held.splice(..0, self.return_to_service(reading));
         if let Health::Ailing(cause) | Health::Failed { cause, .. } = &resource.health {
             let message = format!("the {} is {}: {cause}", self.situation.traits.noun, resource.state);
             held.push(Problem::new(Reason::Unhealthy, message));
@@ -122,11 +124,15 @@ impl Pass<'_> {
             Fix::Step(step) => {
                 self.may_try(&gap.field, step)
                     .map_err(|problem| self.with_dropped_mark(gap, step, problem))?;
+                let operation = Operation::new(Purpose::Update, step.verb, step.impact, self.situation.now);
+                let operation = Operation { fields, ..operation };
                 if step.impact == Impact::Destructive {
                     self.require_consent(resource, Some(step), &together)?;
+                    if let Some(copying) = self.copy_first(&operation, resource)? {
+                        return Ok(copying);
+                    }
                 }
-                let operation = Operation::new(Purpose::Update, step.verb, step.impact, self.situation.now);
-                self.send(Operation { fields, ..operation }, step, "")
+                self.send(operation, step, "")
             }
         }
     }

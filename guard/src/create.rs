@@ -189,6 +189,11 @@ impl Pass<'_> {
         let next = self
             .require_replace_permission("a replacement is open")
             .and_then(|()| self.tear_down(operation, old));
+        // Only its copy fails for good. The old resource is whole then, and has to get back to work.
+        if let Err(problem @ Problem { reason: Reason::TooManyFailures, .. }) = &next {
+            self.end_operation(Outcome::Cancelled, Some(problem.message.clone()));
+            return Flow::Continue(());
+        }
         stop(next.unwrap_or_else(Verdict::from))
     }
 

@@ -10,6 +10,17 @@ pub struct Forecast {
     pub steps: Vec<Foreseen>,
     /// The owner mark is to be set, which changes no field.
     pub marks: bool,
+    pub stages: Stages,
+}
+
+/// What surrounds the steps that are more than in place, in words.
+#[derive(Clone, Debug, Default)]
+pub struct Stages {
+    pub before: Vec<String>,
+    /// The verb of the copy that comes before a destructive step.
+    pub copy: Option<&'static str>,
+    pub after: Vec<String>,
+    pub warning: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,14 +40,28 @@ pub struct Foreseen {
 
 /// Empty where the cloud cannot be read, the spec cannot be resolved or the resource is another's.
 pub fn forecast(situation: &Situation, record: &Record) -> Forecast {
-    Pass::new(situation, record).look_ahead().continue_value().unwrap_or_default()
+    let mut pass = Pass::new(situation, record);
+    let forecast = pass.look_ahead().continue_value().unwrap_or_default();
+    Forecast { stages: pass.stages(), ..forecast }
 }
 
 impl Pass<'_> {
+    fn stages(&self) -> Stages {
+        let readiness = self.readiness().filter(|it| !it.is_off && self.intent.deleted_at.is_none());
+        let (before, after) = readiness.map(Readiness::stages).unwrap_or_default();
+        let copy = match &self.situation.observed {
+            Observed::Read(reading) if let Found::Present(it) = &reading.found => it.copy.as_deref(),
+            _ => None,
+        };
+        let copy = copy.and_then(|it| it.as_ref().ok()).map(|step| step.verb);
+        Stages { before, copy, after, warning: readiness.and_then(Readiness::warning) }
+    }
+
     fn look_ahead(&mut self) -> Flow<Forecast> {
         let reading = self.take_in()?;
         if self.intent.deleted_at.is_some() {
-            return Flow::Continue(Forecast { steps: Vec::from_iter(self.ending(reading)), marks: false });
+            let steps = Vec::from_iter(self.ending(reading));
+            return Flow::Continue(Forecast { steps, ..Forecast::default() });
         }
         let _is_still_open = self.follow_call(reading);
         let desired = self.desired()?;
@@ -54,7 +79,7 @@ impl Pass<'_> {
         if steps.iter().any(|it| it.purpose == Purpose::Create) {
             steps.extend(desired.targets.iter().filter_map(after_create));
         }
-        Flow::Continue(Forecast { steps, marks: false })
+        Flow::Continue(Forecast { steps, ..Forecast::default() })
     }
 
     /// For an object that is being deleted. There is no step if it goes without a call.
@@ -139,7 +164,7 @@ impl Pass<'_> {
                 break;
             }
         }
-        Forecast { steps, marks }
+        Forecast { steps, marks, ..Forecast::default() }
     }
 
     /// What would hold up the step that `rule` starts, once any drift has been read twice.
@@ -151,6 +176,8 @@ impl Pass<'_> {
             verdict = rule(&mut pass);
         }
         match verdict {
+            // That is the first stage of the step.
+            Verdict::Wait(problem) if problem.reason == Reason::Draining => None,
             Verdict::Wait(problem) | Verdict::Stalled(problem) => Some(problem),
             Verdict::Act { .. } | Verdict::Settled | Verdict::Release => None,
         }

@@ -17,7 +17,7 @@ impl Pass<'_> {
                 return stop(self.awaiting_trace(&operation, awaited));
             }
             (Grade::Failed(cause), _) => (Outcome::Failed, Some(cause)),
-            (Grade::Reverted, _) => (Outcome::Reverted, None),
+            (Grade::Reverted, _) => (Outcome::Reverted, operation.unwell.clone()),
             (Grade::Unconfirmed, Found::Present(resource)) => {
                 return self.confirm(operation, reading, resource);
             }
@@ -36,7 +36,7 @@ impl Pass<'_> {
                     call.was_pending = true;
                 }
                 let overdue = self.situation.now > operation.follow_up.as_ref().unwrap_or(call).overdue_after;
-                if !(overdue && operation.has_several_calls() && !call.creates) {
+                if !(overdue && operation.has_several_calls() && !call.creates && call.copy.is_none()) {
                     return stop(pending(&operation, resource, overdue));
                 }
                 // Asking for a deletion twice does no harm, and may be what it takes (G7).
@@ -47,6 +47,9 @@ impl Pass<'_> {
         };
         let made_it = call.creates && matches!(reading.found, Found::Present(_)) && outcome != Outcome::Lost;
         self.end_call(&operation, call, made_it, outcome, message);
+        if let (Some(copy), Outcome::Done, Found::Present(_)) = (&call.copy, outcome, &reading.found) {
+            self.note_copy(&operation, call, copy);
+        }
         self.read_again_if_dropped(&operation)
     }
 
@@ -112,7 +115,7 @@ impl Pass<'_> {
         if let Some(binding) = self.record.binding.as_mut().filter(|_| may_yet_show) {
             binding.creates_lost = binding.creates_lost.saturating_add(1);
         }
-        if outcome == Outcome::Done && operation.purpose == Purpose::Update {
+        if outcome == Outcome::Done && operation.purpose == Purpose::Update && call.copy.is_none() {
             self.mark_applied(operation);
         }
         if !operation.has_several_calls() || made_it {

@@ -1,7 +1,7 @@
 //! The drift-settling guard: the one function that decides whether a cloud write may go.
 //!
 //! It is pure. The time and every observation come in as a [`Situation`], and all that it has to remember
-//! goes out in the [`Record`], which the driver keeps in the object's status. The rules G1 to G13 that the
+//! goes out in the [`Record`], which the driver keeps in the object's status. The rules G1 to G14 that the
 //! comments cite are set out in `docs/guard.md`.
 
 mod attempts;
@@ -10,17 +10,20 @@ mod clocks;
 mod confirm;
 mod consent;
 mod converge;
+mod copy;
 mod create;
 mod deletion;
 mod forecast;
 mod gaps;
 mod grading;
+mod maintenance;
 mod mark;
 mod mass_deletion;
 mod operation;
 mod owner;
 mod patience;
 mod problem;
+mod readiness;
 mod receipt;
 mod record;
 mod situation;
@@ -37,10 +40,12 @@ use std::ops::ControlFlow;
 pub use binding::{UNNAMED_ACCOUNT, remarks};
 pub use clocks::USUAL_SKEW;
 pub use consent::deletion_token;
-pub use forecast::{Forecast, Foreseen, forecast};
+pub use forecast::{Forecast, Foreseen, Stages, forecast};
+pub use maintenance::{Maintenance, Phase};
 pub use mark::{Mark, digest};
 pub use patience::limit_wait;
 pub use problem::{ObjectName, Problem, Reason, Subject};
+pub use readiness::{Check, Member, Readiness, Traffic};
 pub use receipt::{Answer, Receipt, answered};
 pub use record::{
     Account, Binding, Call, Drift, FieldChange, Finished, FoundBy, Operation, Outcome, Pins, Place, Purpose,
@@ -56,6 +61,8 @@ pub fn decide(situation: &Situation, record: &Record) -> Decision {
     let (ControlFlow::Break(verdict) | ControlFlow::Continue(verdict)) = pass.run();
     let verdict = pass.show_hold(verdict);
     pass.void_idle_approval(&verdict);
+    pass.drop_stranded_maintenance(&verdict);
+    pass.record.copied_for.take_if(|_| verdict == Verdict::Settled);
     Decision { verdict, record: pass.record, notes: pass.notes }
 }
 
@@ -74,6 +81,9 @@ struct Pass<'a> {
     notes: Vec<Note>,
     /// A token has fitted in this pass.
     is_approved: bool,
+    /// A step waits for nothing but the drain.
+    is_draining: bool,
+    has_seen_to_maintenance: bool,
 }
 
 impl<'a> Pass<'a> {
@@ -84,6 +94,8 @@ impl<'a> Pass<'a> {
             record: record.clone(),
             notes: Vec::new(),
             is_approved: false,
+            is_draining: false,
+            has_seen_to_maintenance: false,
         }
     }
 

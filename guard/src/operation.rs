@@ -27,6 +27,7 @@ impl Operation {
             unconfirmed_since: None,
             follow_up: None,
             reverting: false,
+            unwell: None,
         }
     }
 
@@ -69,6 +70,10 @@ impl Pass<'_> {
             subject: step.subject.clone(),
             retires: match &step.effect {
                 Effect::Retires(id) => Some(id.clone()),
+                _ => None,
+            },
+            copy: match &step.effect {
+                Effect::Copies(name) => Some(name.clone()),
                 _ => None,
             },
             creates: false,
@@ -142,6 +147,10 @@ impl Pass<'_> {
         stamp: &str,
     ) -> Result<Verdict, Problem> {
         self.require_nothing_holds(&operation, &call, None)?;
+        if self.record.operation.is_none() && operation.disrupts() {
+            self.require_drained(&operation)?;
+            self.note_change(false);
+        }
         let needs_clearance = self.needs_clearance(&operation, &call);
         operation.lane = self.search().and_then(|search| search.lane.clone());
         if self.record.operation.is_none() {
@@ -174,6 +183,9 @@ impl Pass<'_> {
         }
         operation.call = Some(call.clone());
         let verdict = self.act(operation, call, stamp)?;
+        if step.restarts {
+            self.note_change(true);
+        }
         if let Effect::LetsGoOf(parents) = &step.effect {
             let all = self.record.let_go_of.get_or_insert_default();
             all.retain(|it| !parents.contains(it));
@@ -185,6 +197,7 @@ impl Pass<'_> {
     pub(super) fn end_operation(&mut self, outcome: Outcome, message: Option<String>) {
         let Some(operation) = self.record.operation.take() else { return };
         self.forget_after(&operation, outcome);
+        self.note_end(&operation, outcome);
         if matches!(outcome, Outcome::Done | Outcome::Failed) && operation.impact == Impact::Destructive {
             self.spend_consent(outcome);
         }
@@ -219,7 +232,11 @@ fn note_of(finished: &Finished) -> Note {
     Note {
         reason: format!("Operation{}", finished.outcome),
         message,
-        warning: matches!(finished.outcome, Outcome::Failed | Outcome::Lost | Outcome::Refused),
+        warning: match finished.outcome {
+            Outcome::Failed | Outcome::Lost | Outcome::Refused => true,
+            Outcome::Reverted => finished.message.is_some(),
+            Outcome::Done | Outcome::Cancelled => false,
+        },
         ended: Some(finished.clone()),
     }
 }

@@ -33,7 +33,8 @@ pub fn limit_wait(
         Verdict::Settled | Verdict::Stalled(_) | Verdict::Release => return record.waiting = None,
     };
     // These come between two tries, and say nothing of what the tries wait for.
-    if matches!(reason, Reason::Throttled | Reason::Queued | Reason::DisruptionLimit) {
+    let is_timed = reason == Reason::Verifying || (reason == Reason::Draining && problem.until.is_some());
+    if is_timed || matches!(reason, Reason::Throttled | Reason::Queued | Reason::DisruptionLimit) {
         return;
     }
     let teardown = record.operation.as_ref().filter(|it| it.has_several_calls() && !record.is_creating());
@@ -82,6 +83,8 @@ fn patience(Situation { observed, timing, .. }: &Situation, reason: Reason) -> O
         | InUse
         | ReferenceNotReady
         | AwaitingDependants
+        | Draining
+        | Restoring
         | Unhealthy
         | RetryingDaily
         | ProviderConfigMissing
@@ -124,7 +127,9 @@ fn steps(situation: &Situation, record: &Record, reason: Reason, problem: &Probl
         CloudUnavailable if situation.intent.deleted_at.is_none() => {
             "Check the endpoint in the credentials, and that settle's Pod can reach it"
         }
-        ReferenceNotReady | AwaitingDependants if problem.objects().next().is_some() => {
+        ReferenceNotReady | AwaitingDependants | Draining | Restoring
+            if problem.objects().next().is_some() =>
+        {
             return Some(format!("See what holds that up with: settle why {address}"));
         }
         _ => return None,

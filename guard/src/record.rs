@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Impact, ObjectName, Reason};
+use super::{Impact, Maintenance, ObjectName, Reason};
 
 /// Stands in for a field where the whole resource is meant.
 pub(super) const RESOURCE: &str = "(resource)";
@@ -60,6 +60,10 @@ pub struct Record {
     pub password_secret: Option<String>,
     /// Set from when it gives something up for others' sake until it matches its spec again: the parents that asked.
     pub let_go_of: Option<Vec<ObjectName>>,
+    /// Set from before a disruptive step until the resource is well, and has its traffic back.
+    pub maintenance: Option<Maintenance>,
+    /// A hash of the loss of data for which a snapshot is complete.
+    pub copied_for: Option<String>,
     /// The wait that becomes a stall if it lasts.
     pub waiting: Option<Waiting>,
 }
@@ -267,6 +271,8 @@ pub struct Operation {
     pub follow_up: Option<Call>,
     /// settle itself has asked for a revert.
     pub reverting: bool,
+    /// What it has waited for in vain after the change, which is therefore reverted.
+    pub unwell: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -290,6 +296,8 @@ pub struct Call {
     pub subject: Option<String>,
     /// What it retires: a predecessor, or the resource in favour of one.
     pub retires: Option<String>,
+    /// The copy that it makes before data is lost.
+    pub copy: Option<String>,
     /// This call makes the resource.
     pub creates: bool,
     /// This call makes a successor, which has another id.
@@ -415,7 +423,7 @@ pub struct Attempts {
     pub last_at: Timestamp,
     /// Why the last try came to nothing.
     pub failure: Option<String>,
-    /// Someone else reverted the last try.
+    /// The last try was reverted: by someone else, or with a failure, because it left the resource unwell.
     pub reverted: bool,
     pub refusal: Option<Refusal>,
 }

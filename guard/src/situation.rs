@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Account, Difference, Effect, Fix, Mark, Note, Pins, Place, Problem, Record, Step, Subject, Target,
-    Windows, digest,
+    Account, Difference, Effect, Fix, Impact, Mark, Note, Pins, Place, Problem, Readiness, Record, Step,
+    Subject, Target, Windows, digest,
 };
 
 #[derive(Clone, Debug)]
@@ -150,7 +150,7 @@ pub struct Reading {
     pub account: Account,
     pub search: SearchResult,
     pub found: Found,
-    /// What the cloud says of the open call's request, where it tracks requests: `Pending` or `Failed`.
+    /// What the cloud says of the open call apart from the resource, as where it tracks requests.
     pub request: Option<Grade>,
     /// Those of the resource's predecessors that still exist.
     pub predecessors: Vec<Predecessor>,
@@ -225,6 +225,8 @@ pub struct Resource {
     pub grade: Grade,
     /// The steps that remain to delete it. All but the last are courtesies, unless they insist.
     pub teardown: Vec<Step>,
+    /// Where the spec asks for a copy before its data is lost: the step that makes one, or why none can be made.
+    pub copy: Option<Box<Result<Step, Problem>>>,
     /// How to set the object's mark, if the resource takes one in this state.
     pub set_mark: Option<Step>,
     pub clear_mark: Option<Step>,
@@ -308,6 +310,8 @@ pub struct Desired {
     /// What a new resource will show besides its natural key.
     pub likeness: Option<String>,
     pub confirmation: Confirmation,
+    /// Missing where there is nothing to drain and nothing to check.
+    pub readiness: Option<Box<Readiness>>,
     /// The Secret in which settle has saved a password that it generated.
     pub password_secret: Option<String>,
     /// The resource that had that password when an earlier object let go of it.
@@ -326,6 +330,20 @@ impl Desired {
 
     pub(super) fn has_a_repair(&self) -> bool {
         self.differences.iter().any(|it| matches!(&it.fix, Fix::Step(step) if step.effect == Effect::Repairs))
+    }
+
+    /// False if no pass can want a disruptive step, so that `readiness` is not needed.
+    pub fn may_disrupt(&self, record: &Record) -> bool {
+        let is_edited = |field: &str| {
+            let applied = record.applied.as_ref().map(|it| it.stamps.get(field));
+            self.target(field).zip(applied).is_some_and(|(it, applied)| applied != Some(&it.value.stamp))
+        };
+        self.differences.iter().filter(|it| it.observed.is_some() || is_edited(&it.field)).any(|it| match &it
+            .fix
+        {
+            Fix::Step(step) => step.impact > Impact::InPlace,
+            fix => *fix == Fix::Replace,
+        })
     }
 
     /// Whether the cloud has every password that the spec names, so that they may be published.

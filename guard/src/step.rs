@@ -43,6 +43,8 @@ pub struct Step {
     pub loses: Option<&'static str>,
     pub windows: Windows,
     pub effect: Effect,
+    /// What runs on the resource stops, or starts anew.
+    pub restarts: bool,
     /// In a teardown: it is no courtesy, and takes turns with the last step until the resource is gone.
     pub insists: bool,
     /// In a deletion: its dependants cannot go before it, so it does not wait for them.
@@ -75,6 +77,8 @@ pub enum Effect {
     LetsGoOf(Vec<ObjectName>),
     /// It has the cloud try again what left the resource failed. Such a resource takes other changes too.
     Repairs,
+    /// It leaves a copy of the resource's data, which messages call this.
+    Copies(String),
 }
 
 impl Step {
@@ -87,6 +91,7 @@ impl Step {
             loses: None,
             windows,
             effect: Effect::Changes,
+            restarts: false,
             insists: false,
             frees_dependants: false,
             would_leak: None,

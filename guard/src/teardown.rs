@@ -12,6 +12,9 @@ impl Pass<'_> {
         operation: Operation,
         resource: &Resource,
     ) -> Result<Verdict, Problem> {
+        if let Some(copying) = self.copy_first(&operation, resource)? {
+            return Ok(copying);
+        }
         let mut steps = self.steps_in_turn(&resource.teardown);
         steps.sort_by_key(|step| self.attempts_at(RESOURCE, step).map(|attempts| attempts.last_at));
         let mut waits = Vec::new();

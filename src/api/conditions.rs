@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Disruption, Part};
-use crate::guard::{Note, Operation, Problem, Reason, USUAL_SKEW, Verdict};
+use crate::guard::{Note, Operation, Phase, Problem, Reason, USUAL_SKEW, Verdict};
 
 const READY: &str = "Ready";
 const SYNCED: &str = "Synced";
@@ -145,9 +145,10 @@ impl StatusSummary {
         let hold = reason.and_then(|reason| Reason::deserialize(reason).ok());
         let operation = status.get("operation").and_then(|it| Operation::deserialize(it).ok());
         let disruption = status.get("disruption").and_then(|it| Disruption::deserialize(it).ok());
+        let phase = status.get("maintenance").and_then(|it| Phase::deserialize(&it["phase"]).ok());
         Self {
             has_operation: operation.is_some(),
-            part: Part::of(operation.as_ref(), disruption.as_ref(), hold, conditions.is_stalled()),
+            part: Part::of((operation.as_ref(), phase), disruption.as_ref(), hold, conditions.is_stalled()),
             generation: status["observedGeneration"].as_i64().unwrap_or_default(),
             ready: conditions.holds(READY),
             hold,

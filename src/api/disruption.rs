@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::guard::{Operation, Outcome, Reason};
+use crate::guard::{Operation, Outcome, Phase, Reason};
 
 #[serde_with::apply(bool => #[serde(default, skip_serializing_if = "std::ops::Not::not")])]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +31,8 @@ pub struct Part {
     pub is_down: bool,
     /// It is running, though all that it has done is to ask its dependants to let go.
     pub awaits_dependants: bool,
+    /// It is running, and has been since before its step or will be after it.
+    pub is_in_maintenance: bool,
     /// It is running, and will be until someone steps in.
     pub is_stuck: bool,
     pub failed_at: Option<Timestamp>,
@@ -39,18 +41,25 @@ pub struct Part {
 
 impl Part {
     pub fn of(
-        operation: Option<&Operation>,
+        (operation, phase): (Option<&Operation>, Option<Phase>),
         last: Option<&Disruption>,
         hold: Option<Reason>,
         is_stalled: bool,
     ) -> Self {
         let awaits_dependants = hold == Some(Reason::AwaitingDependants);
-        let is_running = operation.is_some_and(Operation::disrupts) || awaits_dependants;
+        let is_in_maintenance = match phase {
+            Some(Phase::Draining | Phase::Restoring) => true,
+            // Otherwise it counts as down, so that nothing holds its repair.
+            Some(Phase::Changing | Phase::Verifying) => !is_stalled,
+            Some(Phase::Failed | Phase::Off) | None => false,
+        };
+        let is_running = operation.is_some_and(Operation::disrupts) || awaits_dependants || is_in_maintenance;
         let ended_if = |holds: fn(&Disruption) -> bool| last.filter(|it| holds(it)).map(|it| it.ended_at);
         Self {
             is_running,
             is_down: !is_running && last.is_some_and(|it| it.unusable),
             awaits_dependants,
+            is_in_maintenance,
             is_stuck: is_running && (is_stalled || matches!(hold, Some(Reason::Paused | Reason::Overdue))),
             failed_at: ended_if(|it| it.failure_stands),
             done_at: ended_if(|it| it.outcome == Outcome::Done && !it.unusable),

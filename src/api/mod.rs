@@ -7,6 +7,7 @@ mod config;
 mod disruption;
 mod edge;
 mod key;
+mod moves;
 mod object;
 pub mod rules;
 mod sharing;
@@ -21,6 +22,7 @@ pub use config::{
 pub use disruption::{Disruption, Part};
 pub use edge::Edge;
 pub use key::{Key, KindId, SECRET, VERSION, api_resource};
+pub use moves::MovedFrom;
 pub use object::{Object, parse};
 pub use sharing::{Labels, ObjectRef};
 pub use spec::{ConfigKind, ConfigRef, ConfirmationSpec, NameRef, SecretKeyRef, Spec};
@@ -43,5 +45,9 @@ pub mod annotation {
     pub const KEEP: &str = "settle.dev/keep";
     pub const DISPOSABLE: &str = "settle.dev/disposable";
     pub const TAKE_OVER: &str = "settle.dev/take-over";
-    pub const ALL: [&str; 7] = [EXTERNAL_NAME, PAUSED, APPROVE, RETRY, KEEP, DISPOSABLE, TAKE_OVER];
+    pub const REBOOT: &str = "settle.dev/reboot";
+    pub const MOVED_FROM: &str = "settle.dev/moved-from";
+    pub const MOVED_TO: &str = "settle.dev/moved-to";
+    pub const ALL: [&str; 10] =
+        [EXTERNAL_NAME, PAUSED, APPROVE, RETRY, KEEP, DISPOSABLE, TAKE_OVER, REBOOT, MOVED_FROM, MOVED_TO];
 }

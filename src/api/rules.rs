@@ -24,6 +24,11 @@ pub fn cidr() -> Rule {
     Rule::new("self == '' || isCIDR(self)").message("write a CIDR block, such as 192.0.2.0/24")
 }
 
+pub fn duration() -> Rule {
+    Rule::new("self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')")
+        .message("write a duration with its units, such as 30s, 10m or 1h30m")
+}
+
 /// `suffix` is a pattern for what may follow.
 pub fn time_of_day(suffix: &str) -> Rule {
     Rule::new(format!("self.matches('^(([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]{suffix})?$')"))

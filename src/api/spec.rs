@@ -6,7 +6,7 @@ use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, blank};
+use super::{Key, blank, rules};
 use crate::guard::{Confirmation, OnDeletion, Policy};
 
 /// What should exist in the cloud, and what settle may do about it.
@@ -166,8 +166,7 @@ pub struct ConfirmationSpec {
     pub confirm: Option<Confirmer>,
     /// How long Auto waits before it confirms, such as 10m or 1h30m. Until then, changing the spec back reverts.
     #[schemars(with = "Option<String>", length(max = 32))]
-    #[x_kube(validation = Rule::new("self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')")
-        .message("write a duration with its units, such as 30s, 10m or 1h30m"))]
+    #[x_kube(validation = rules::duration())]
     pub soak: Option<SignedDuration>,
 }
 

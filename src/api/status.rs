@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Conditions, Disruption};
+use super::{Conditions, Disruption, MovedFrom};
 use crate::guard::{ObjectName, Record};
 
 /// What settle has seen and done. It carries on from here after a restart.
@@ -30,6 +30,12 @@ pub struct Status<A = serde_json::Map<String, serde_json::Value>> {
     /// It has had a spec.shareWith, so its deletion looks for users in every namespace.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_shared: bool,
+    /// The object whose place this one has taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<MovedFrom>,
+    /// The object that takes this one's place, as NAMESPACE/NAME. This one makes no further call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<String>,
     #[serde(flatten)]
     pub record: Record,
 }

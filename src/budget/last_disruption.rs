@@ -1,7 +1,9 @@
 //! What an object's last disruptive operation has left behind, followed from one of the guard's records to the next.
 
 use crate::api::{Disruption, Status};
-use crate::guard::{Finished, Found, Health, Note, Observed, Operation, Outcome, Record, Situation, Value};
+use crate::guard::{
+    Finished, Found, Health, Note, Observed, Operation, Outcome, Phase, Record, Situation, Value,
+};
 
 /// `record` and `notes` are what the guard has made of `earlier`.
 pub fn last_disruption(
@@ -20,12 +22,23 @@ pub fn last_disruption(
     }
     let operation = earlier.record.operation.as_ref().filter(|operation| operation.disrupts());
     let ending = operation.zip(notes.iter().find_map(|note| note.ended.as_ref()));
-    let mut last = match (last, ending.and_then(|(operation, finished)| ended(operation, finished, record))) {
+    let last = match (last, ending.and_then(|(operation, finished)| ended(operation, finished, record))) {
         // Another field's success does not make up for a failure.
         (Some(old), Some(new)) if old.failure_stands && !new.failure_stands && !overlap(&old, &new) => {
-            Disruption { unusable: true, ..old }
+            Some(Disruption { unusable: true, ..old })
         }
-        (old, new) => new.or(old)?,
+        (old, new) => new.or(old),
+    };
+    let is_unwell = |record: &Record| record.phase() == Some(Phase::Failed);
+    let mut last = match is_unwell(record) && !is_unwell(&earlier.record) {
+        true => Disruption {
+            outcome: Outcome::Failed,
+            ended_at: situation.now,
+            unusable: true,
+            failure_stands: true,
+            stamps: last.map(|it| it.stamps).unwrap_or_default(),
+        },
+        false => last?,
     };
 
     // A clock that was ahead must not keep a failure out of a retry's reach.
@@ -62,6 +75,8 @@ fn ended(operation: &Operation, finished: &Finished, record: &Record) -> Option<
     let mut attempts =
         record.attempts.iter().filter(|it| it.verb == operation.verb && of_its_field(&it.field));
     let has_failed = match finished.outcome {
+        // It only prepares the step that counts.
+        Outcome::Done if operation.call.as_ref().is_some_and(|call| call.copy.is_some()) => return None,
         Outcome::Done => false,
         Outcome::Failed => true,
         Outcome::Reverted => !operation.reverting,
@@ -87,4 +102,5 @@ fn ended(operation: &Operation, finished: &Finished, record: &Record) -> Option<
 fn shows_it_usable(situation: &Situation, record: &Record) -> bool {
     let Observed::Read(reading) = &situation.observed else { return false };
     matches!(&reading.found, Found::Present(it) if matches!(it.health, Health::Usable) && record.id() == Some(&it.id))
+        && !matches!(record.phase(), Some(Phase::Changing | Phase::Verifying | Phase::Failed))
 }

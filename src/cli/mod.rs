@@ -11,10 +11,12 @@ mod import;
 mod kinds;
 mod labels;
 pub mod manifests;
+mod moving;
 pub mod output;
 mod plan;
 mod reference;
 mod selection;
+mod servers;
 mod snapshot;
 mod state;
 mod status;
@@ -61,6 +63,12 @@ enum Command {
     /// End a pause
     #[command(after_help = annotate::RESUME_EXAMPLES)]
     Resume(annotate::Args),
+    /// Reboot servers, within their budgets and with their traffic drained
+    Reboot(servers::RebootArgs),
+    /// Print what a server has written to its console
+    Logs(servers::LogsArgs),
+    /// Give an object another name or namespace, and leave its resource as it is
+    Move(moving::Args),
     /// Print manifests for what exists in a cloud
     Import(import::Args),
     /// Turn the manifests of Crossplane and the Aiven operator into settle's
@@ -115,6 +123,9 @@ pub fn main() -> ExitCode {
         Command::Retry(args) => block_on(annotate::retry(args)).map(done),
         Command::Pause(args) => block_on(annotate::pause(args)).map(done),
         Command::Resume(args) => block_on(annotate::resume(args)).map(done),
+        Command::Reboot(args) => block_on(servers::reboot(args)).map(done),
+        Command::Logs(args) => block_on(servers::logs(args)).map(done),
+        Command::Move(args) => block_on(moving::run(args)).map(done),
         Command::Import(args) => block_on(import::run(args)).map(done),
         Command::Convert(args) => convert::run(args).map(done),
         Command::Crds(args) => crds::run(args).map(done),

@@ -158,6 +158,10 @@ fn task_in(Node { state, blocked_by, .. }: &Node, is_root: bool) -> Option<Strin
         _ if is(state, &[Paused]) || (is_root && state.paused && state.phase == Phase::Settled) => {
             format!("{key} is paused. To end that, run: {}", command_for("resume", key))
         }
+        _ if is(state, &[ReadinessFailed]) => format!(
+            "See what the guest says with: {}. Then do what the message of {key} says.",
+            command_for("logs", key)
+        ),
         _ if is(state, &[Rejected, TooManyFailures, Reverted]) => {
             format!("Correct the spec of {key}, or remove the cause and run: {}", command_for("retry", key))
         }

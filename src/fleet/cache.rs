@@ -30,6 +30,8 @@ pub struct Cache {
     pub recoveries: Recoveries,
     /// For all kinds together. Every reference by id asks it.
     by_handle: Mutex<HashMap<Box<str>, Vec<Key>>>,
+    /// By the object that they name as their former self.
+    heirs: Mutex<HashMap<Key, BTreeSet<Key>>>,
     /// By config and kind.
     counts: Mutex<HashMap<(Key, &'static str), Count>>,
     /// The resourceVersion that the watch has yet to show. `None` after a write with no clear outcome.
@@ -104,6 +106,11 @@ impl Cache {
         self.owner_of(edge.shared_by.unwrap_or(child.namespace()), kind, edge.handle)
     }
 
+    /// The object that is to take the place of `key`, or has. Of several, always the same one.
+    pub fn heir_of(&self, key: &Key, object: &Object) -> Option<Key> {
+        self.heirs.lock().get(key)?.iter().find(|heir| object.admits_heir(key, heir)).cloned()
+    }
+
     pub fn count(&self, config: Key, kind: &'static str) -> Count {
         self.counts.lock().get(&(config, kind)).copied().unwrap_or_default()
     }
@@ -123,6 +130,15 @@ impl Cache {
             if let Some(handle) = new_handle {
                 by_handle.entry(handle.clone()).or_insert_with(|| Vec::with_capacity(1)).push(key.clone());
             }
+        }
+        let mut heirs = self.heirs.lock();
+        if let Some(former) = old.and_then(|it| it.former(key))
+            && heirs.get_mut(&former).is_some_and(|all| all.remove(key) && all.is_empty())
+        {
+            heirs.remove(&former);
+        }
+        if let Some(former) = new.and_then(|it| it.former(key)) {
+            heirs.entry(former).or_default().insert(key.clone());
         }
         let mut counts = self.counts.lock();
         for (object, sign) in old.map(|it| (it, -1)).into_iter().chain(new.map(|it| (it, 1))) {

@@ -58,6 +58,10 @@ impl ClusterView for Fleet {
         self.cache.in_namespace(kind, user.namespace(), |it| it.deleted_at().is_none() && is_on_its_way(it))
     }
 
+    fn mentioning(&self, user: &Key, kind: KindId, words: &[&str]) -> Vec<Arc<Object>> {
+        self.cache.in_namespace(kind, user.namespace(), |it| words.iter().any(|word| it.spec.contains(word)))
+    }
+
     fn wake_on(&self, user: &Key, (group, kind): KindId, namespace: &str) {
         let any = Key { group, kind, namespace: Some(namespace.to_owned()), name: String::new() };
         self.wakeups.depend(user, &any);

@@ -130,7 +130,9 @@ impl Deletions {
     fn entry_for(&self, key: &Key, object: &Object) -> (Entry, bool) {
         let record = object.record();
         let is_approved = object.approves_deletion(&record) || object.is_flagged(annotation::DISPOSABLE);
-        let is_open = !is_approved && !object.is_flagged(annotation::KEEP);
+        let heir = self.base.cache.heir_of(key, object).and_then(|it| self.base.cache.get(&it));
+        let moves = heir.is_some_and(|it| it.handle.is_none() || it.handle == object.handle);
+        let is_open = !is_approved && !moves && !object.is_flagged(annotation::KEEP);
         let deletion = record.operation.as_ref().filter(|it| it.purpose == Purpose::Delete);
         let entry = Entry {
             account: record.binding.as_ref().map(|it| it.account_and_project()),

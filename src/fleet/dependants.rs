@@ -14,9 +14,7 @@ use super::kubernetes::kubernetes_problem;
 use super::settings::scopes;
 use crate::api::{Edge, Key, KindId, Object, Status, StatusSummary, annotation, parse};
 use crate::clock;
-use crate::guard::{
-    Account, Binding, FoundBy, ObjectName, OnDeletion, Place, Policy, Problem, Reason, Subject,
-};
+use crate::guard::{Account, Binding, FoundBy, ObjectName, OnDeletion, Place, Problem, Reason, Subject};
 use crate::kind::Blocker;
 use crate::memo::Memos;
 
@@ -91,7 +89,9 @@ impl Dependants {
         let Base { cache, wakeups, .. } = &self.base;
         let others = cache.standing_for(asker.kind_id(), handle).filter(|(key, _)| key != asker);
         let claim = |(key, object): (Key, Arc<Object>)| {
-            object.policy().filter(Policy::may_write)?;
+            object
+                .policy()
+                .filter(|it| it.may_write() && cache.heir_of(&key, &object).as_ref() != Some(asker))?;
             let binding = object.record().binding.filter(|it| is_in(&it.account(), &key, account, asker))?;
             wakeups.depend(asker, &key);
             let own =

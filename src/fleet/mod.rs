@@ -98,6 +98,12 @@ impl Fleet {
             self.cache.index(&key, old, new);
             self.deletions.note(&key, new);
             self.wake_rivals(&key, old, new);
+            if was_edited || has_a_new_status {
+                [old, new]
+                    .into_iter()
+                    .filter_map(|it| it?.former(&key))
+                    .for_each(|it| self.wakeups.wake(&it));
+            }
             self.slots.member_changed(&key, old, new);
         } else if (group, kind) == BUDGET {
             self.slots.offer_soon(was_edited);

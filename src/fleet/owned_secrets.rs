@@ -57,15 +57,39 @@ impl OwnedSecrets {
         let Some(mut secret) = api.get_opt(&key.name).await? else {
             return self.create((owner, intent), key, entries).await.map(|()| true);
         };
-        if secret.annotations().get(MADE_FOR) != Some(&intent.mark.key) {
+        let marks = [&intent.mark].into_iter().chain(&intent.take_over);
+        if !marks.into_iter().any(|mark| secret.annotations().get(MADE_FOR) == Some(&mark.key)) {
             return Ok(false);
         }
+        secret.annotations_mut().insert(MADE_FOR.to_owned(), intent.mark.key.clone());
         let (data, owner_references) = (data(entries), owned_by(owner, intent));
         if secret.data != data || secret.meta().owner_references != owner_references {
             (secret.data, secret.metadata.owner_references) = (data, owner_references);
             api.replace(&key.name, &PostParams::default(), &secret).await?;
         }
         Ok(true)
+    }
+
+    /// Gives the object that takes another's place the same password. One that is there already stays.
+    pub async fn copy(
+        &self,
+        (former, from): (&Intent, &Key),
+        owner: (&Key, &Intent),
+        to: &Key,
+    ) -> kube::Result<()> {
+        let found = self.base.kubernetes.secrets(from).get_opt(&from.name).await?;
+        let Some(secret) = found.filter(|it| it.annotations().get(MADE_FOR) == Some(&former.mark.key)) else {
+            return Ok(());
+        };
+        let entries = secret
+            .data
+            .into_iter()
+            .flatten()
+            .map(|(name, it)| (name, String::from_utf8_lossy(&it.0).into_owned()));
+        match self.create(owner, to, &entries.collect()).await {
+            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Makes a generated password outlast its object. `set_on` names the resource that was given it.

@@ -79,7 +79,9 @@ impl View<'_> {
 fn member(object: &Object, record: &Record) -> Member {
     let account = record.binding.as_ref().map(|binding| binding.account_and_project()).unwrap_or_default();
     let part = object.summary.part;
-    let has_a_slot = part.awaits_dependants || record.let_go_of.as_ref().is_some_and(|it| !it.is_empty());
+    let has_a_slot = part.awaits_dependants
+        || part.is_in_maintenance
+        || record.let_go_of.as_ref().is_some_and(|it| !it.is_empty());
     Member { account, labels: object.labels(), part, has_a_slot }
 }
 

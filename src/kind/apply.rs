@@ -25,7 +25,7 @@ pub trait Apply: Kind {
     /// What `observed` shows of a call that may have been sent.
     fn grade(call: &TypedCall<Self::Change>, observed: &Self::Observed) -> Grade;
 
-    /// `Pending` or `Failed`, where the cloud keeps a record of requests and that says so.
+    /// What the cloud says of the call apart from the resource, as in a record of requests.
     fn trace(
         _cx: &Context<'_, Self>,
         _call: &Call,

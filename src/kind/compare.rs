@@ -1,7 +1,7 @@
 //! How a resource differs from its spec, and the steps that mend that.
 
 use super::{Author, Context, Findings, Kind, Label, Resolver};
-use crate::guard::{Confirmation, Difference, Mark, Problem, Step, Target};
+use crate::guard::{Confirmation, Difference, Mark, Problem, Readiness, Step, Target};
 
 pub trait Compare: Kind {
     /// With no `observed`, it also checks every input that a create depends on.
@@ -69,6 +69,22 @@ pub trait Compare: Kind {
         _field: &str,
     ) -> impl Future<Output = Option<Author>> + Send {
         async { None }
+    }
+
+    /// Its traffic and its checks (G14). It is asked only around a disruptive step, and makes calls only with `may_read`.
+    fn readiness(
+        _cx: &Context<'_, Self>,
+        _spec: &Self::Spec,
+        _observed: &Self::Observed,
+        _resolver: &Resolver<'_>,
+        _may_read: bool,
+    ) -> impl Future<Output = Option<Readiness>> + Send {
+        async { None }
+    }
+
+    /// Where the spec asks for a copy before data is lost: the step that makes one, which `trace` grades.
+    fn copy(_spec: &Self::Spec, _observed: &Self::Observed) -> Option<Result<Step, Problem>> {
+        None
     }
 
     fn confirmation(_spec: &Self::Spec) -> Confirmation {

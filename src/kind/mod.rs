@@ -37,7 +37,7 @@ pub use password::Password;
 pub use preflight::{Candidate, Preflight};
 pub(crate) use registry::kinds;
 pub use registry::{HasKinds, Registry};
-pub use resolver::{ClusterView, Referent, Resolver};
+pub use resolver::{ClusterView, Referent, Resolver, User};
 pub use secret::SecretData;
 pub use survey::Survey;
 pub use terms::*;

@@ -8,7 +8,7 @@ use super::observation::{Freshness, Observation, Polled};
 use super::search::StoredSearch;
 use crate::api::{Key, KindId};
 use crate::fleet::Fleet;
-use crate::guard::Problem;
+use crate::guard::{Account, Problem};
 use crate::kind::{Info, crd};
 
 #[async_trait]
@@ -20,6 +20,9 @@ pub trait AnyKind: MarkSearch {
     fn crd(&self) -> crd::Built;
 
     async fn observe(&self, fleet: &Fleet, managed: &Managed, freshness: Freshness) -> Observation;
+
+    /// The one that the object's credentials lead to.
+    async fn account(&self, fleet: &Fleet, managed: &Managed) -> Result<Account, Problem>;
 
     /// The listing of a place, for the object `asker`.
     async fn poll(

@@ -113,6 +113,7 @@ fn resource<K: ManagedKind>(
         unused: record.uses.iter().filter(is_unused).cloned().collect(),
         grade: record.call().and_then(grade).unwrap_or(Grade::NoTrace),
         teardown: withdrawal.map_or_else(|| K::teardown(spec, observed), |step| vec![step]),
+        copy: spec.and_then(|spec| K::copy(spec, observed)).map(Box::new),
         set_mark: K::mark(observed, Some(&managed.intent.mark)),
         clear_mark: K::mark(observed, None),
         id: summary.id,

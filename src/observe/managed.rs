@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::api::{Key, KindId, Object, Spec, Status, annotation, parse};
 use crate::clock;
 use crate::fleet::{Fleet, Settings};
-use crate::guard::{Deletions, Desired, Intent, Mark, Observed, Problem, Reason, Situation, Traits};
+use crate::guard::{Deletions, Desired, FoundBy, Intent, Mark, Observed, Problem, Reason, Situation, Traits};
 use crate::kind::{Info, NewIdentity, Resolver};
 
 #[derive(Clone)]
@@ -39,6 +39,13 @@ impl Managed {
         })?;
         let (namespace, name) = (key.namespace(), &key.name);
         let annotated = |name| object.annotation(name).map(str::to_owned);
+        // It adopts what was handed to it, unless that was never proved to be the former object's.
+        let is_proved = status
+            .record
+            .binding
+            .as_ref()
+            .is_some_and(|it| matches!(it.found_by, None | Some(FoundBy::Mark)));
+        let moved = status.moved_from.as_ref().filter(|it| is_proved && status.record.id() == Some(&it.id));
         let intent = Intent {
             uid: object.uid().unwrap_or_default(),
             namespace: namespace.to_owned(),
@@ -47,8 +54,11 @@ impl Managed {
             deleted_at: object.deleted_at(),
             mark: Mark::new(&settings.scope, group, kind, namespace, name, &settings.holder),
             take_over_from: settings.take_over_from.clone(),
-            adopt: annotated(annotation::EXTERNAL_NAME),
-            take_over: object.annotation(annotation::TAKE_OVER).map(Mark::parse),
+            adopt: moved.map(|it| it.id.clone()).or_else(|| annotated(annotation::EXTERNAL_NAME)),
+            take_over: moved
+                .map(|it| &*it.mark)
+                .or(object.annotation(annotation::TAKE_OVER))
+                .map(Mark::parse),
             status_is_restored: is_restored(&status, &object),
             keep: object.is_flagged(annotation::KEEP),
             disposable: object.is_flagged(annotation::DISPOSABLE),
@@ -69,7 +79,21 @@ impl Managed {
             true => Box::pin(fleet.namespaces.labels(key.namespace())).await,
             false => Ok(Default::default()),
         };
-        Resolver::new(key, intent, &status.record, connection_secret.as_ref(), fleet, labels)
+        Resolver::new(
+            (key, object),
+            self.default_name(),
+            intent,
+            &status.record,
+            connection_secret.as_ref(),
+            fleet,
+            labels,
+        )
+    }
+
+    /// What its resource is called unless the spec says. A move changes no name.
+    pub fn default_name(&self) -> &str {
+        let former = self.object.annotation(annotation::MOVED_FROM).and_then(|it| it.rsplit('/').next());
+        self.status.moved_from.as_ref().map(|it| &*it.default_name).or(former).unwrap_or(&self.key.name)
     }
 
     /// What the next resource is given.

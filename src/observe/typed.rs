@@ -49,6 +49,10 @@ impl<K: ManagedKind> AnyKind for Erased<K> {
         Observation { entry: observation.entry.filter(|_| !has_read_more), ..observation }
     }
 
+    async fn account(&self, fleet: &Fleet, managed: &Managed) -> Result<guard::Account, Problem> {
+        Ok(log_in::<K::Cloud>(fleet, &managed.key, &managed.config()).await?.1)
+    }
+
     async fn poll(
         &self,
         fleet: &Fleet,
@@ -80,7 +84,7 @@ async fn compare<K: ManagedKind>(fleet: &Fleet, managed: &Managed, freshness: Fr
             Err(Problem::new(Reason::Deleting, "nothing is left to compare the spec with"))
         }
         (Err(problem), _) | (_, Err(problem)) => Err(problem.clone()),
-        (Ok(spec), Ok(wanted)) => resolve(fleet, managed, &look, (spec, wanted), resolver).await,
+        (Ok(spec), Ok(wanted)) => resolve(fleet, managed, &look, (spec, wanted), resolver, freshness).await,
     };
     let (typed, desired) = match resolved {
         Ok((typed, desired)) => (typed, Ok(desired)),
@@ -185,6 +189,7 @@ async fn resolve<K: ManagedKind>(
     look: &Look<K>,
     (spec, wanted): (&K::Spec, &StoredSearch),
     resolver: Resolver<'_>,
+    freshness: Freshness,
 ) -> Result<(Option<K::Desired>, Desired), Problem> {
     let (record, observed, cloud) =
         (&managed.status.record, look.located.observed.as_deref(), &look.account.cloud);
@@ -208,9 +213,20 @@ async fn resolve<K: ManagedKind>(
         differences = K::diff(&typed, observed, &applied);
     }
     let place = wanted.place.iter().map(|(field, value)| Target::new(field, Value::text(value)));
+    let targets = place.chain(K::targets(&typed)).collect();
+    let is_unconfirmed = |it| matches!(K::summary(it).health, Health::Unconfirmed(_));
+    let mut desired = Desired { targets, differences, ..Desired::default() };
+    if let Some(observed) = observed
+        && (record.maintenance.is_some() || desired.may_disrupt(record) || is_unconfirmed(observed))
+    {
+        let (cx, may_read) = (look.search.cx(cloud), freshness == Freshness::Live);
+        desired.readiness =
+            Box::pin(K::readiness(&cx, spec, observed, &resolver, may_read)).await.map(Box::new);
+    }
     let desired = Desired {
-        targets: place.chain(K::targets(&typed)).collect(),
-        differences,
+        targets: desired.targets,
+        differences: desired.differences,
+        readiness: desired.readiness,
         likeness: K::likeness(&typed),
         confirmation: K::confirmation(spec),
         dependants_let_go: K::dependants_let_go(&typed),

@@ -8,7 +8,7 @@ use crate::api::Edge;
 use crate::clock;
 use crate::gate::reservation;
 use crate::guard::{
-    self, Decision, Found, Observed, Operation, Problem, Purpose, Reading, Reason, Situation, Verdict,
+    self, Decision, Found, Observed, Operation, Phase, Problem, Purpose, Reading, Reason, Situation, Verdict,
 };
 use crate::observe::{Managed, Observation};
 
@@ -18,7 +18,8 @@ impl Driver {
         let wish = guard::decide(&observation.situation, &managed.status.record);
         // Nobody may make way for a step that a budget would then hold.
         let awaits_others = waits_as(&wish, Reason::AwaitingDependants) || waits_as(&wish, Reason::InUse);
-        if (starts_a_disruption(&wish) || (awaits_others && managed.intent.deleted_at.is_none()))
+        let drains = wish.record.phase() == Some(Phase::Draining) && wish.record.operation.is_none();
+        if (starts_a_disruption(&wish) || drains || (awaits_others && managed.intent.deleted_at.is_none()))
             && let Err(hold) = self.fleet.slots.ask(&managed.key, &managed.object, &wish.record)
         {
             observation.situation.withheld = Some(hold);
@@ -27,16 +28,28 @@ impl Driver {
         wish
     }
 
-    /// Asking dependants to let go begins a disruption, so it takes a slot (G13).
+    /// Asking dependants to let go (G13) or to drain (G14) begins a disruption, so it takes a slot.
     pub(super) async fn claim_to_ask(
         &self,
         managed: &Managed,
         observation: &mut Observation,
         decision: &mut Decision,
     ) {
-        if waits_as(decision, Reason::AwaitingDependants)
-            && !managed.object.summary.part.awaits_dependants
-            && let Err(hold) = self.fleet.slots.claim(&managed.key, &managed.object, &decision.record).await
+        let asks =
+            waits_as(decision, Reason::AwaitingDependants) && !managed.object.summary.part.awaits_dependants;
+        let drains =
+            decision.record.phase() == Some(Phase::Draining) && managed.status.record.maintenance.is_none();
+        let claim = async || {
+            // Nothing is drained for a replacement that would then be refused (G12).
+            let steps = || guard::forecast(&observation.situation, &managed.status.record).steps;
+            if drains && steps().iter().any(|it| it.purpose == Purpose::Replace && it.hold.is_none()) {
+                self.require_replaceable(managed, observation).await?;
+            }
+            self.fleet.slots.claim(&managed.key, &managed.object, &decision.record).await
+        };
+        if (asks || drains)
+            && !matches!(decision.verdict, Verdict::Act { .. })
+            && let Err(hold) = claim().await
         {
             observation.situation.withheld = Some(hold);
             *decision = guard::decide(&observation.situation, &managed.status.record);

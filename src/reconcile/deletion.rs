@@ -19,7 +19,11 @@ impl Driver {
     pub(super) async fn observe(&self, managed: &Managed, freshness: Freshness) -> Observation {
         match managed.intent.deleted_at {
             Some(_) => Box::pin(self.observe_deleted(managed, freshness)).await,
-            None => self.kind.observe(&self.fleet, managed, freshness).await,
+            None => {
+                let mut observation = self.kind.observe(&self.fleet, managed, freshness).await;
+                observation.situation.withheld = self.move_forbids_create(managed);
+                observation
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use super::driver::Driver;
 use super::reconciler::{Next, Resting};
 use super::report::status_after;
 use crate::api::{Key, Object, Status};
-use crate::guard::{Reason, Verdict};
+use crate::guard::{Phase, Reason, Verdict};
 use crate::observe::{Freshness, Managed};
 
 /// Fewer open operations than this are read one by one.
@@ -55,7 +55,13 @@ impl Driver {
         let cached = self.fleet.cache.current(key).filter(|it| it.summary.generation == it.generation())?;
         let managed = self.parse(Object::clone(&cached)).ok()?;
         let Managed { object, status, .. } = &managed;
-        if !status.conditions.is_synced() || (status.record.may_own_something() && !object.has_finalizer()) {
+        let may_move = status.moved_to.is_some()
+            || (object.handle.is_none() && object.former(key).is_some())
+            || self.fleet.cache.heir_of(key, object).is_some();
+        if may_move
+            || !status.conditions.is_synced()
+            || (status.record.may_own_something() && !object.has_finalizer())
+        {
             return None;
         }
         let freshness = match status.record.call() {
@@ -89,5 +95,6 @@ fn is_at_rest(object: &Object, status: &Status) -> bool {
     // A whole fleet may be held for days.
     (object.deleted_at().is_none() || object.summary.hold == Some(Reason::MassDeletion))
         && status.record.operation.is_none()
+        && status.record.phase().is_none_or(|it| it == Phase::Off)
         && !object.summary.hold.is_some_and(|reason| watching.contains(&reason))
 }

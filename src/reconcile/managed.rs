@@ -31,6 +31,9 @@ impl Reconciler for Driver {
 impl Driver {
     async fn pass(&self, key: &Key) -> kube::Result<Next> {
         let Some(mut managed) = self.load(key).await? else { return Ok(self.next_poll()) };
+        if let Some(next) = self.follow_move(&mut managed).await? {
+            return Ok(next);
+        }
         if let Some(delay) = self.gathering(&managed).or_else(|| self.behind_a_crowd(&managed)) {
             return Ok(Next::After(delay));
         }

@@ -11,6 +11,7 @@ mod errors;
 mod in_use;
 mod listed;
 mod managed;
+mod moving;
 mod plan;
 mod reconciler;
 mod report;

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::driver::Driver;
+use super::moving::inheritance;
 use super::report::status_after;
 use crate::api::{Key, Object, Status};
 use crate::guard::{
@@ -32,6 +33,28 @@ impl Driver {
     /// A listing can only agree with the spec, so anything else is read live.
     pub async fn plan(&self, object: &Object, tries_listing: bool) -> Result<ObjectPlan, Problem> {
         let managed = self.parse(object.clone())?;
+        if let Some(heir) = &managed.status.moved_to {
+            let remarks = vec![format!("it has moved to {}; remove this manifest", managed.key.beside(heir))];
+            let (forecast, problem, is_new, affects, connection_secret, takes) = Default::default();
+            let status = managed.status;
+            return Ok(ObjectPlan {
+                forecast,
+                problem,
+                status,
+                is_new,
+                affects,
+                remarks,
+                connection_secret,
+                takes,
+            });
+        }
+        if let Some(former) = self.former_with_a_resource(&managed)
+            && let Some(Ok(heir)) = inheritance(&managed, &former).map(|status| object.with_status(&status))
+        {
+            let mut plan = self.plan_on(&self.parse(heir)?, Freshness::Live).await;
+            plan.remarks.push(format!("it takes the place of {}", former.key));
+            return Ok(plan);
+        }
         if tries_listing && object.deleted_at().is_none() && managed.status.record.operation.is_none() {
             let listed = self.plan_on(&managed, Freshness::Listed).await;
             if listed.problem.is_none() && listed.forecast.steps.is_empty() {
@@ -45,6 +68,7 @@ impl Driver {
         let mut observation = self.kind.observe(&self.fleet, managed, freshness).await;
         // The operator has long been watching the clock, though this process has not.
         observation.situation.clock_steady_since = Timestamp::UNIX_EPOCH;
+        observation.situation.withheld = self.move_forbids_create(managed);
         let (situation, record) = (&observation.situation, &managed.status.record);
         let (mut forecast, decision) = (guard::forecast(situation, record), guard::decide(situation, record));
         for step in forecast.steps.iter_mut().filter(|step| step.purpose == Purpose::Replace) {
@@ -63,6 +87,7 @@ impl Driver {
             }
         }
         let problem = match &decision.verdict {
+            Verdict::Wait(it) if it.reason == Reason::Draining && record.maintenance.is_none() => None,
             Verdict::Wait(problem) | Verdict::Stalled(problem) => Some(problem.clone()),
             Verdict::Act { progress, .. } => record.operation.as_ref().map(|_| progress.clone()),
             Verdict::Settled | Verdict::Release => None,
@@ -136,6 +161,7 @@ fn about_to_take(
 }
 
 fn once_settled(managed: &Managed, observation: &Observation, mut decision: Decision) -> Status {
+    decision.record.maintenance.clone_from(&managed.status.record.maintenance);
     if decision.record.id().is_some() {
         (decision.verdict, decision.record.operation) = (Verdict::Settled, None);
     }

@@ -187,6 +187,8 @@ pub(super) fn status_after(managed: &Managed, observation: &Observation, decisio
         at_provider: at_provider.clone().filter(|_| !is_a_namesake),
         disruption: last_disruption(earlier, situation, record, notes),
         was_shared: managed.object.was_shared(),
+        moved_from: earlier.moved_from.clone(),
+        moved_to: earlier.moved_to.clone(),
         record: record.clone(),
     }
 }

@@ -12,6 +12,8 @@ use crate::observe::{Managed, Observation, TIMER_MARGIN};
 pub(super) const AFTER_CALL: Duration = Duration::from_millis(250);
 /// For a wait that a wake-up ends, unless what it waits for has no object.
 pub(super) const UNHURRIED: Duration = Duration::from_secs(5);
+/// Each reads a console and a pool besides the resource.
+const BETWEEN_CHECKS: Duration = Duration::from_secs(2);
 const QUICKEST: Duration = Duration::from_millis(300);
 /// A cloud that takes longer to answer is busy, and asking it less often helps it finish.
 const USUAL_READ: Duration = Duration::from_millis(250);
@@ -45,6 +47,9 @@ impl Driver {
                 }
                 Reason::ReferenceNotReady | Reason::InUse | Reason::AwaitingDependants => {
                     Some(by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval))
+                }
+                Reason::Draining | Reason::Verifying | Reason::Restoring => {
+                    Some(self.follow_interval(managed).max(BETWEEN_CHECKS).min(poll_interval))
                 }
                 reason if reason.needs_a_person() || reason == Reason::Paused || reason.is_budget_hold() => {
                     None

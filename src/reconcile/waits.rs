@@ -39,7 +39,12 @@ impl Driver {
             let is_at_work = match object.summary.hold {
                 _ if object.summary.generation != object.generation() => true,
                 Some(
-                    Reason::ReferenceNotReady | Reason::InUse | Reason::AwaitingDependants | Reason::Queued,
+                    Reason::ReferenceNotReady
+                    | Reason::InUse
+                    | Reason::AwaitingDependants
+                    | Reason::Queued
+                    | Reason::Draining
+                    | Reason::Restoring,
                 ) if !blocked_by.is_empty() => {
                     let next = Vec::from_iter(blocked_by.iter().filter_map(key_of));
                     // What it waits for may be there by now. If not, it stalls first. In a circle, each would wait for that.

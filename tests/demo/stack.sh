@@ -95,6 +95,7 @@ start_sim_cloud() {
 
 start_real_cloud() {
     say "Starting Kubernetes and OpenStack"
+    run "$lab/tool-lab" install
     await_openstack
     clouds_yaml=$SETTLE_TEST_CLOUDS_YAML
 }

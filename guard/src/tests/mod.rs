@@ -177,6 +177,7 @@ impl Scene {
             unused: Vec::new(),
             grade: Grade::NoTrace,
             teardown: vec![step("Delete", Impact::Destructive)],
+            copy: None,
             set_mark: Some(step("Mark", Impact::InPlace)),
             clear_mark: Some(step("Unmark", Impact::InPlace)),
         });

@@ -20,20 +20,26 @@ pub struct Target<'a> {
     pub account: &'a Account,
     pub cluster: &'a Cluster,
     pub config_ref: &'a ConfigRef,
-    /// Empty for all.
-    pub kinds: &'a [KindId],
+}
+
+pub struct Outcome<'r> {
+    pub manifests: Vec<Value>,
+    /// Those that are wanted, and have a manifest or an object.
+    pub taken: Vec<&'r Existing>,
+    /// What is left out.
+    pub remarks: Vec<String>,
 }
 
 /// Objects' names, by kind and handle.
 type Names<'a> = HashMap<(&'a str, &'a str), String>;
 
 impl Target<'_> {
-    /// Also says what is left out.
-    pub fn manifests(&self, resources: &[Existing]) -> (Vec<Value>, Vec<String>) {
+    /// `is_wanted` is in the order of `resources`.
+    pub fn manifests<'r>(&self, resources: &'r [Existing], is_wanted: &[bool]) -> Outcome<'r> {
         let (mut names, mut foreign) = (Names::new(), HashSet::new());
-        let (mut free, mut claimed, mut marked) = (Vec::new(), 0, Vec::new());
+        let (mut free, mut claimed, mut marked) = (Vec::new(), Vec::new(), Vec::new());
         let adopters = self.adopters();
-        for resource in resources {
+        for (resource, is_wanted) in resources.iter().zip(is_wanted) {
             let identity = (resource.kind.1, &*resource.handle);
             let mut objects = self.objects_of(resource);
             let adopter = adopters.get(&(resource.kind, resource.id.clone()));
@@ -49,10 +55,10 @@ impl Target<'_> {
             } else if !objects.is_empty() || is_anothers || is_part_of_foreign {
                 foreign.insert(identity);
             }
-            if !self.kinds.is_empty() && !self.kinds.contains(&resource.kind) {
+            if !is_wanted {
                 continue;
             } else if !objects.is_empty() {
-                claimed += 1;
+                claimed.push(resource);
             } else if is_anothers {
                 marked.push(resource);
             } else if !is_part_of_foreign {
@@ -77,7 +83,8 @@ impl Target<'_> {
         let remark =
             |what: &str, all: &[String]| (!all.is_empty()).then(|| format!("{what}: {}", name_some(all)));
         let remarks = [
-            (claimed > 0).then(|| format!("left out, since they have objects already: {claimed}")),
+            (!claimed.is_empty())
+                .then(|| format!("left out, since they have objects already: {}", claimed.len())),
             remark("left out, since another object's owner mark is on them", &marked),
             remark(
                 "some of those marks are another cluster's. If it is gone, give its holder to --take-over-from",
@@ -86,7 +93,11 @@ impl Target<'_> {
             remark("these are strays, whose objects have gone, and are printed", &strays),
         ];
         let manifests = named.iter().map(|(resource, name)| self.manifest(resource, name, &names));
-        (manifests.collect(), remarks.into_iter().flatten().collect())
+        Outcome {
+            manifests: manifests.collect(),
+            taken: named.iter().map(|(resource, _)| *resource).chain(claimed).collect(),
+            remarks: remarks.into_iter().flatten().collect(),
+        }
     }
 
     /// By kind and id, the objects here that are to adopt a resource, and that the operator has yet to see.

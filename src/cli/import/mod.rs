@@ -1,8 +1,12 @@
 //! `settle import`: manifests for what exists, which only observe it.
 
+mod filter;
 mod manifests;
 mod names;
 mod strays;
+mod terraform;
+
+use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 
@@ -17,7 +21,7 @@ use crate::kind::Survey;
 use crate::kind::survey::Findings;
 use crate::operator::cluster::holder;
 use crate::operator::{AccessArgs, BehaviorArgs, object_name};
-use manifests::Target;
+use manifests::{Outcome, Target};
 use strays::Strays;
 
 #[derive(clap::Args)]
@@ -29,6 +33,8 @@ object, or another cluster's mark, is left out.
 Examples:
   settle import openstack > estate.yaml
   settle import openstack -n shop --provider-config production --kinds networks,subnets
+  settle import openstack --name 'web-*' --tag shop --metadata team=shop
+  tofu show -json | settle import openstack --from-terraform - --removed-to removed.tf > estate.yaml
   settle import aiven --projects shop
   settle import openstack --take-over-from 3f2a9c41d07e"
 )]
@@ -52,6 +58,15 @@ pub struct Args {
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     projects: Vec<String>,
 
+    /// In OpenStack, only what Terraform or OpenTofu manages, under its names there. It takes a state file, or the output
+    /// of `tofu show -json`, with - for standard input
+    #[arg(long, value_name = "FILE")]
+    from_terraform: Option<PathBuf>,
+
+    /// A new file for the `removed` blocks that make Terraform let go [default: standard error]
+    #[arg(long, value_name = "FILE", requires = "from_terraform")]
+    removed_to: Option<PathBuf>,
+
     /// The form of the manifests
     #[arg(short, long, default_value = "yaml", value_name = "FORMAT")]
     output: Format,
@@ -68,6 +83,9 @@ pub struct Args {
     reach: AccessArgs,
 
     #[command(flatten)]
+    filter: filter::Filter,
+
+    #[command(flatten)]
     cluster: ClusterFlags,
 }
 
@@ -80,6 +98,13 @@ pub async fn run(args: Args) -> Result<(), String> {
             "--projects is for Aiven; elsewhere the config's credentials choose the account".to_owned()
         );
     }
+    if args.from_terraform.is_some() && args.cloud != "openstack" {
+        return Err("--from-terraform knows only OpenStack's provider; use the filters here".to_owned());
+    }
+    if let Some(path) = args.removed_to.as_ref().filter(|it| it.exists()) {
+        return Err(format!("{} exists already; name a new file", path.display()));
+    }
+    let state = args.from_terraform.as_deref().map(terraform::State::read).transpose()?;
     let config_ref = match args.cluster_provider_config {
         Some(name) => ConfigRef { kind: ConfigKind::ClusterProviderConfig, name },
         None => ConfigRef { kind: ConfigKind::ProviderConfig, name: args.provider_config },
@@ -109,8 +134,15 @@ pub async fn run(args: Args) -> Result<(), String> {
     let mut survey =
         Survey { asker: &asker, cluster_view: &*fleet, kinds: &kinds, projects, progress: &show, findings };
     let account = cloud.survey(&fleet, &config, &mut survey).await.map_err(|problem| problem.message)?;
-    let Findings { resources, failures, remarks, .. } = survey.findings;
+    let Findings { mut resources, failures, remarks, .. } = survey.findings;
     drop(progress);
+    let mut is_wanted = args.filter.choose(&resources);
+    let is_in_the_state = state.iter().flat_map(|state| state.name_all(&mut resources));
+    is_wanted.iter_mut().zip(is_in_the_state).for_each(|(is_wanted, is_in_it)| *is_wanted &= is_in_it);
+    is_wanted
+        .iter_mut()
+        .zip(&resources)
+        .for_each(|(is_wanted, it)| *is_wanted &= kinds.is_empty() || kinds.contains(&it.kind));
 
     let strays = Strays::among(&resources, &fleet, (&config, &cluster.namespace), is_complete);
     let target = Target {
@@ -119,12 +151,15 @@ pub async fn run(args: Args) -> Result<(), String> {
         account: &account,
         cluster: &cluster,
         config_ref: &config_ref,
-        kinds: &kinds,
     };
-    let (manifests, left_out) = target.manifests(&resources);
+    let Outcome { manifests, taken, remarks: left_out } = target.manifests(&resources, &is_wanted);
     terminal::print_data(&args.output.render_manifests(&manifests)?)?;
     remarks.iter().chain(&left_out).for_each(|remark| terminal::remark(format!("note: {remark}")));
     terminal::remark(format!("Manifests for {}: {}.", account.name, manifests.len()));
+    if let Some(state) = state {
+        let (blocks, staying) = state.farewell(&taken);
+        print_farewell(&blocks, &staying, args.removed_to)?;
+    }
     failures.iter().for_each(|failure| terminal::error(&failure.message));
     match failures.is_empty() {
         true => Ok(()),
@@ -132,6 +167,32 @@ pub async fn run(args: Args) -> Result<(), String> {
             Err("the manifests lack what could not be read; remove the cause, or narrow --kinds".to_owned())
         }
     }
+}
+
+fn print_farewell(blocks: &str, staying: &[&str], file: Option<PathBuf>) -> Result<(), String> {
+    for address in staying {
+        terminal::remark(format!(
+            "note: {address} stays Terraform's, since not all of it has a manifest or an object"
+        ));
+    }
+    if blocks.is_empty() {
+        return Ok(());
+    }
+    let place = match file {
+        Some(path) => {
+            std::fs::write(&path, blocks)
+                .map_err(|error| format!("{}: cannot be written: {error}", path.display()))?;
+            format!("the blocks in {}", path.display())
+        }
+        None => {
+            terminal::remarks(&format!("\n{blocks}\n"));
+            "the blocks above".to_owned()
+        }
+    };
+    terminal::remark(format!(
+        "Apply the manifests. Then have {place} take the place of those resources' own blocks, and run `tofu apply`, which destroys nothing. Only then let settle manage them."
+    ));
+    Ok(())
 }
 
 fn kind_in(group: &str, word: &str) -> Result<KindId, String> {

@@ -28,18 +28,31 @@ pub fn pass_on(entries: &mut [Entry]) {
     }
 }
 
-/// One that begins to use what the plan replaces may get there first, and then has to follow.
+/// One that begins to use what the plan replaces may get there first. It then has to follow, and the replacement needs
+/// consent to cut it off.
 pub fn join_the_replaced(drafts: &[Draft], entries: &mut [Entry], fleet: &Fleet) {
-    let replaced = entries.iter().filter(|it| it.action == Action::Replace).map(|it| it.key.clone());
-    let replaced = replaced.fold(BTreeMap::<_, Vec<Key>>::new(), |mut by_name, key| {
-        by_name.entry(key.name.clone()).or_default().push(key);
-        by_name
-    });
-    for (entry, draft) in entries.iter_mut().zip(drafts).filter(|(it, _)| it.action == Action::Update) {
+    let mut replaced = BTreeMap::<_, Vec<_>>::new();
+    for (at, entry) in entries.iter().enumerate().filter(|(_, it)| it.action == Action::Replace) {
+        replaced.entry(entry.key.name.clone()).or_default().push(at);
+    }
+    for (at, draft) in drafts.iter().enumerate() {
+        if !matches!(entries[at].action, Action::Create | Action::Update) {
+            continue;
+        }
         let named = draft.references().into_iter().filter_map(|(_, it)| replaced.get(&it.name)).flatten();
-        entry
-            .after
-            .extend(named.filter(|it| fleet.wakeups.is_waiting_for(&draft.key, it)).map(Key::to_string));
+        for parent in BTreeSet::from_iter(named.copied()) {
+            let Draft { key, object, .. } = &drafts[parent];
+            if !fleet.wakeups.is_waiting_for(&draft.key, key) {
+                continue;
+            }
+            if entries[at].action == Action::Update {
+                entries[at].after.push(key.to_string());
+            }
+            let is_new_to_it = !object.handle.as_deref().is_some_and(|it| draft.object.status.contains(it));
+            if is_new_to_it && entries[parent].affects.is_empty() {
+                entries[parent].after.push(draft.key.to_string());
+            }
+        }
     }
 }
 

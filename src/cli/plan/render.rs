@@ -92,7 +92,9 @@ impl Medium {
         let adopting = if entry.adopts { "adopting " } else { "" };
         let id = entry.id.as_ref().map(|id| format!(" ({adopting}{})", quote(id))).unwrap_or_default();
         let mut lines = vec![(0, format!("{action} {}{id}", quote(&entry.key.to_string())))];
+        lines.extend(entry.before_steps.iter().map(|it| (1, format!("First: {}", quote(it)))));
         lines.extend(entry.steps.iter().flat_map(|step| self.step(step, entry.action)));
+        lines.extend(entry.after_steps.iter().map(|it| (1, format!("Then: {}", quote(it)))));
         if !entry.after.is_empty() {
             lines.push((1, format!("More is known after {}", quote(&name_some(&entry.after)))));
         } else if let Some(problem) = &entry.problem {

@@ -9,7 +9,7 @@ use super::rounds::{Outcome, is_about_a_reference};
 use crate::api::{Key, annotation};
 use crate::cli::state::without_approval_command;
 use crate::fleet::Fleet;
-use crate::guard::{FieldChange, Foreseen, Impact, Problem, Purpose, Reason, Record, Subject};
+use crate::guard::{FieldChange, Foreseen, Impact, Problem, Purpose, Reason, Record, Stages, Subject};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -60,6 +60,11 @@ pub struct Entry {
     pub adopts: bool,
     pub marks: bool,
     pub steps: Vec<Step>,
+    /// What settle does before and after the steps that are more than in place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub before_steps: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after_steps: Vec<String>,
     pub problem: Option<Obstacle>,
     /// The objects of this plan that have to change before the rest of it can be told.
     pub after: Vec<String>,
@@ -178,10 +183,21 @@ impl Entry {
             problem: problem.map(|it| Obstacle::new(&draft.key, it)),
             affects: plan.affects.clone(),
             remarks: plan.remarks.clone(),
-            after: Vec::new(),
+            ..Self::default()
         };
+        entry.add_stages(plan.forecast.stages.clone());
         entry.ask_budgets(draft, record, fleet);
         entry
+    }
+
+    fn add_stages(&mut self, Stages { before, copy, after, warning }: Stages) {
+        let gravest = self.steps.iter().filter_map(|step| step.impact).max();
+        if gravest > Some(Impact::InPlace) {
+            (self.before_steps, self.after_steps) = (before, after);
+            self.remarks.extend(warning);
+        }
+        let copy = copy.filter(|_| gravest == Some(Impact::Destructive)).map(str::to_lowercase);
+        self.before_steps.extend(copy.map(|it| format!("take a {it}, and wait until it is complete")));
     }
 
     /// An object takes one slot, unless all its disruptions wait for something else first.

@@ -1,12 +1,13 @@
-//! Volumes, as several kinds speak of them.
+//! Volumes, snapshots and backups, as several kinds speak of them.
 
 use super::nova::SERVERS;
 use super::prelude::*;
-use super::rest::{Collection, MarkIn, Observed};
+use super::rest::{Collection, Links, MarkIn, Members, Observed};
 
 pub const VOLUMES: &Collection = &Collection {
     listing: &["detail"],
     mark: MarkIn::Metadata,
+    reshape: find_mark_of_restored,
     required: &["status", "size", "metadata", "attachments"],
     health,
     grade_deletion,
@@ -16,6 +17,88 @@ pub const VOLUMES: &Collection = &Collection {
     delete: SLOW,
     ..Collection::new(&CINDER, ("Volume", "volume"), ("volumes", "volume"))
 };
+
+pub const SNAPSHOTS: &Collection = &Collection {
+    mark: MarkIn::Metadata,
+    required: &["status", "volume_id", "metadata"],
+    ..of_copies(("Snapshot", "snapshot"), ("snapshots", "snapshot"))
+};
+
+/// Only from 3.43 has a backup metadata, so its mark is in its description.
+pub const BACKUPS: &Collection = &Collection {
+    // The first that takes a zone.
+    microversion: Some(51),
+    required: &["status"],
+    ..of_copies(("VolumeBackup", "backup"), ("backups", "backup"))
+};
+
+const fn of_copies(kind: (&'static str, &'static str), path: (&'static str, &'static str)) -> Collection {
+    Collection {
+        listing: &["detail"],
+        health: health_of_copy,
+        grade_deletion,
+        create: Windows::seconds(30, 6 * 60 * 60),
+        delete: SLOW,
+        ..Collection::new(&CINDER, kind, path)
+    }
+}
+
+fn health_of_copy(copy: &Observed) -> Health {
+    match copy.state() {
+        "available" => Health::Usable,
+        "deleting" => Health::Going,
+        "error" => {
+            let cause = copy.get("fail_reason").unwrap_or_else(|| "Cinder gives no cause".to_owned());
+            Health::Failed { cause, empty: true }
+        }
+        status if status.starts_with("error") => {
+            Health::Held("only an administrator can reset that".to_owned())
+        }
+        _ => Health::Busy,
+    }
+}
+
+/// Set on a volume that still has its mark where [`find_mark_of_restored`] looks.
+pub const IS_RESTORED: &str = "settle:restored";
+
+/// A restore replaces a volume's metadata with the backup's, another object's mark included. So a volume that is made from
+/// one has its mark as its description, until the restore is over.
+fn find_mark_of_restored(volume: &mut Members) {
+    let description = Description::parse(volume.get("description").and_then(Value::as_str));
+    let (Some(mark), "") = (description.mark, &*description.text) else { return };
+    if let Some(Value::Object(metadata)) = volume.get_mut("metadata") {
+        metadata.insert(OWNER_KEY.to_owned(), mark.to_string().into());
+        volume.extend([("description".to_owned(), "".into()), (IS_RESTORED.to_owned(), true.into())]);
+    }
+}
+
+/// The id in `field` or behind its twin, of what a resource is made from. `shown` is what an existing resource says it
+/// was. Once it has been made, the source may go.
+pub async fn source_behind(
+    links: &mut Links<'_, '_>,
+    (of, field): (&'static Collection, &str),
+    (id, twin): (&Option<String>, &Option<ObjectRef>),
+    shown: Option<Option<String>>,
+) -> Result<Option<String>> {
+    match (id, twin) {
+        (Some(id), _) => {
+            if shown.is_none() {
+                links.cloud.require_in_cinder(of.one, id, field).await?;
+            }
+            Ok(Some(id.to_lowercase()))
+        }
+        (None, Some(reference)) => {
+            let (resolver, field) = (&mut *links.resolver, format!("{field}Ref"));
+            let followed = resolver.source(of.id(), &field, reference).map(|it| it.id);
+            let as_found = shown.flatten().filter(|_| resolver.is_first_look());
+            resolver
+                .pin(&field, &reference.to_string(), async { as_found.map_or(followed, Ok) })
+                .await
+                .map(Some)
+        }
+        (None, None) => Ok(None),
+    }
+}
 
 /// For what may copy or wipe the whole volume.
 pub const SLOW: Windows = Windows::seconds(10, 6 * 60 * 60);

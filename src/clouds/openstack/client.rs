@@ -112,6 +112,9 @@ impl OpenStack {
         if let Some(revision) = request.revision {
             http = http.header("If-Match", format!("revision_number={revision}"));
         }
+        if let Some(media_type) = request.service.patch_type.filter(|_| request.method == Method::PATCH) {
+            http = http.header("Content-Type", media_type);
+        }
         if let Some(body) = &request.body {
             http = http.json(body);
         }

@@ -189,7 +189,7 @@ impl OpenStack {
         require_found(exists, "server group with the id (a name will not do)", id, "schedulerHints")
     }
 
-    /// `member` is `volume` or `snapshot`.
+    /// `member` is `volume`, `snapshot` or `backup`.
     pub(super) async fn require_in_cinder(&self, member: &'static str, id: &str, field: &str) -> Result<()> {
         let request = CINDER.get(&[&format!("{member}s"), id]);
         let exists = !self.offers(&CINDER).await? || self.exists(request, member, id).await?;

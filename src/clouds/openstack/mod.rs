@@ -3,10 +3,14 @@
 mod barbican;
 mod cinder;
 mod client;
+mod console;
+mod copies;
 mod credentials;
 mod designate;
+mod drain;
 mod endpoints;
 mod flavors;
+mod glance;
 mod keystone;
 mod kinds;
 mod lookup;
@@ -30,6 +34,7 @@ pub use kinds::*;
 use crate::gate::{Gate, Tls};
 use crate::guard::{Problem, Reason};
 use crate::kind::{Access, Cloud, SecretData};
+use copies::{WITHOUT_A_COPY, copy_name};
 use credentials::{Credentials, Pem};
 
 /// Where a certificate authority is looked for when nothing names one.

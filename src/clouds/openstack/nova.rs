@@ -27,9 +27,8 @@ pub struct Compute {
 
 impl Compute {
     pub async fn read(cloud: &OpenStack, survey: &mut Survey<'_>) -> Option<Self> {
-        let has_cinder = survey.shared("the catalog", || cloud.offers(&CINDER)).await?;
         let servers = import::all(cloud, survey, SERVERS).await?;
-        let volumes = if *has_cinder { import::all(cloud, survey, VOLUMES).await? } else { Arc::default() };
+        let volumes = import::in_cinder(cloud, survey, VOLUMES).await?;
         Some(Self { servers, volumes: volumes.iter().map(|it| (it.id.clone(), it.clone())).collect() })
     }
 

@@ -1,8 +1,10 @@
 //! What a load balancer and its parts share. Octavia takes one change at a time in the whole tree, and stores new
 //! values before it starts the work, so only a resource's own provisioning status says that a change is done.
 
+use super::drain;
 use super::prelude::*;
-use super::rest::{Collection, Field, MarkIn, Members, Mending, Observed, Parent, SharedList, marked_tags};
+pub use super::rest::tags::TAGS;
+use super::rest::{Collection, Field, MarkIn, Members, Observed, Parent};
 use super::service::OCTAVIA;
 
 pub const LOAD_BALANCERS: &Collection = &Collection {
@@ -37,6 +39,11 @@ pub const POOLS: &Collection = &Collection {
 };
 pub const MEMBERS: &Collection = &Collection {
     parent: part_of(POOLS, "pool_id", true),
+    reshape: |member| {
+        reshape(member);
+        drain::reshape(member);
+    },
+    unshape: drain::unshape,
     ..collection(("PoolMember", "member"), ("members", "member"))
 };
 pub const MONITORS: &Collection = &Collection {
@@ -109,7 +116,9 @@ fn health(observed: &Observed) -> Health {
     match observed.state() {
         // Of the others, the operating status only sums up their members'.
         "ACTIVE"
-            if observed.collection.kind == "PoolMember" && observed.text("operating_status") == "ERROR" =>
+            if observed.collection.kind == "PoolMember"
+                && observed.text("operating_status") == "ERROR"
+                && !drain::is_drained(observed) =>
         {
             Health::Ailing(format!(
                 "it fails the pool's health monitor, and gets no traffic; check what listens on port {} of its server, \
@@ -151,8 +160,8 @@ pub struct Common {
     admin_state_up: Option<bool>,
     /// Tags to set. Tags that others have set are left alone. settle adds one with its owner mark.
     #[schemars(length(max = 50), inner(length(min = 1, max = 255)))]
-    #[x_kube(validation = Rule::new("self.all(it, !it.startsWith('settle-owner='))")
-        .message("settle-owner=… is the owner mark, which settle adds itself; remove it"))]
+    #[x_kube(validation = Rule::new("self.all(it, !it.startsWith('settle-owner=') && !it.startsWith('settle-drained='))")
+        .message("settle-owner=… is the owner mark, and settle-drained=… a member's weight, which settle adds itself; remove it"))]
     tags: Option<Vec<String>>,
 }
 
@@ -173,20 +182,6 @@ pub struct TlsSettings {
 }
 
 pub const ADMIN_STATE_UP: Field = Field::new("adminStateUp", super::rest::DISRUPTIVE).usually("true");
-
-pub const TAGS: Field = Field::new("tags", Mending::Entries(&TAG_LIST));
-
-const TAG_LIST: SharedList = SharedList {
-    name: "Tags",
-    field: "tags",
-    verb: "SetTags",
-    is_set_by_create: true,
-    entry: |tag| tag.as_str().map(str::to_owned),
-    set_all: |it, tags| {
-        it.update(without_nulls(json!({"tags": marked_tags(&tags.into(), it.mark.as_ref())})))
-    },
-    set_one: |_, _, _| None,
-};
 
 /// Octavia refuses any other pair, and for a replacement that has to be known first (G12).
 pub fn require_protocols_fit(listener: &str, pool: &str) -> Result<()> {

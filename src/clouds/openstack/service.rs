@@ -26,6 +26,8 @@ pub struct Service {
     /// Whether a body holds one resource under its name, as `{"network": {…}}`.
     pub wraps: bool,
     pub update: &'static Method,
+    /// Set if an update is a JSON Patch, of this media type.
+    pub patch_type: Option<&'static str>,
     /// `None` for a body that is not the service's own, such as a proxy's. That is never quoted.
     pub error: fn(&Value) -> Option<Error<'_>>,
     /// Whether a 404 is about the resource with this id. Only then does it prove absence (G6).
@@ -95,6 +97,7 @@ const USUAL: Service = Service {
     project_filter: None,
     wraps: true,
     update: &Method::PUT,
+    patch_type: None,
     error: wrapped_error,
     denies: |error, id| error.message.contains(id),
     quotes_members: false,
@@ -197,8 +200,22 @@ pub const GLANCE: Service = Service {
     types: &["image"],
     version: "v2",
     pages: Pages::Linked(|page, _| Some(page("next")).filter(|link| !link.is_null())),
+    project_filter: Some("owner"),
     wraps: false,
     update: &Method::PATCH,
+    patch_type: Some("application/openstack-images-v2.1-json-patch"),
+    // The message is the body of its HTML page.
+    error: |body| {
+        Some(Error { kind: body["title"].as_str()?, message: body["message"].as_str()?.split("<br").next()? })
+    },
+    refusals: &[
+        Refusal::new(413, QuotaExceeded),
+        Refusal {
+            mentions: &["is protected and cannot be deleted"],
+            remedy: Some("set protected to false"),
+            ..Refusal::new(403, Refused)
+        },
+    ],
     ..USUAL
 };
 
@@ -212,6 +229,7 @@ pub const CINDER: Service = Service {
         Refusal { types: &["overLimitFault"], ..Refusal::new(413, Throttled) },
         Refusal { mentions: &["metadata is not allowed for volumes in"], ..Refusal::new(400, CloudBusy) },
         Refusal { mentions: VOLUME_IS_BUSY, ..Refusal::new(400, Refused) },
+        Refusal { mentions: &["must be available", "must be 'available'"], ..Refusal::new(400, Refused) },
     ],
     ..USUAL
 };

@@ -1,6 +1,7 @@
 //! What a kind may ask for while it resolves a spec: pins, Secrets, and the objects that it refers to.
 
 mod deadlocks;
+mod maintenance;
 mod references;
 mod sharing;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub use self::maintenance::User;
 pub use self::references::Referent;
 use super::{Password, SecretData};
 use crate::api::{Key, KindId, Labels, Object, SecretKeyRef};
@@ -41,6 +43,9 @@ pub trait ClusterView: Sync {
     /// The objects of `user`'s namespace that have no resource yet, and are on their way to one.
     fn unmade_for(&self, user: &Key, kind: KindId) -> Vec<Arc<Object>>;
 
+    /// The objects of `user`'s namespace whose spec has one of these words anywhere. None of them wakes it.
+    fn mentioning(&self, user: &Key, kind: KindId, words: &[&str]) -> Vec<Arc<Object>>;
+
     /// Has `user` reconciled whenever the status of an object of `kind` in `namespace` changes.
     fn wake_on(&self, user: &Key, kind: KindId, namespace: &str);
 
@@ -50,6 +55,10 @@ pub trait ClusterView: Sync {
 
 pub struct Resolver<'a> {
     object: &'a Key,
+    /// As the pass has read it.
+    stored: &'a Object,
+    /// What the resource is called unless the spec says.
+    default_name: &'a str,
     intent: &'a Intent,
     record: &'a Record,
     cluster_view: &'a dyn ClusterView,
@@ -68,7 +77,8 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn new(
-        object: &'a Key,
+        (object, stored): (&'a Key, &'a Object),
+        default_name: &'a str,
         intent: &'a Intent,
         record: &'a Record,
         connection_secret: Option<&'a Key>,
@@ -78,6 +88,8 @@ impl<'a> Resolver<'a> {
         let (pins, unpinned, uses, generated) = Default::default();
         Self {
             object,
+            stored,
+            default_name,
             intent,
             record,
             cluster_view,
@@ -98,7 +110,11 @@ impl<'a> Resolver<'a> {
 
     /// The spec's name, or else the object's.
     pub fn name(&self, given: &Option<String>) -> String {
-        given.clone().unwrap_or_else(|| self.object.name.clone())
+        given.clone().unwrap_or_else(|| self.default_name.to_owned())
+    }
+
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.stored.annotation(name)
     }
 
     pub fn namespace(&self) -> &str {

@@ -20,6 +20,8 @@ pub struct Referent<P> {
     /// Whether it was read back matching its latest spec.
     pub is_ready: bool,
     pub is_being_updated: bool,
+    /// Whatever sends it traffic is to stop (G14).
+    pub wants_no_traffic: bool,
     pub at_provider: serde_json::Map<String, serde_json::Value>,
     /// Never one of another namespace.
     pub connection_secret: Option<String>,
@@ -56,16 +58,28 @@ impl Resolver<'_> {
         kind: KindId,
         reference: &ObjectRef,
     ) -> Result<Referent<P>, Problem> {
-        let key = reference.key(kind, self.object);
-        let object = self.object_behind(&key)?;
+        let mut key = reference.key(kind, self.object);
+        let mut object = self.object_behind(&key)?;
+        // Until it is deleted, an object that has moved leads on.
+        if object.handle.is_none()
+            && let Ok(Status { moved_to: Some(heir), .. }) = parse::<Status>(&object.status)
+        {
+            key = key.beside(&heir);
+            object = self.object_behind(&key)?;
+        }
         let referent = self.lean_on(key, &object)?;
         // Unlike a name's pin, this one holds nothing. It shows when the reference comes to mean another resource.
         self.pins.insert(format!("{}/{reference}", kind.1), referent.id.clone());
         Ok(referent)
     }
 
-    /// The id of what the resource is a copy of: another of its kind, which is needed only for the create.
-    pub fn source(&mut self, kind: KindId, field: &str, reference: &ObjectRef) -> Result<String, Problem> {
+    /// What the resource is a copy of, which is needed only for the create.
+    pub fn source(
+        &mut self,
+        kind: KindId,
+        field: &str,
+        reference: &ObjectRef,
+    ) -> Result<Referent<IgnoredAny>, Problem> {
         let mut chain = vec![self.object.clone()];
         let mut next = Some(reference.key(kind, self.object));
         while let Some(link) = next.take().filter(|link| !chain[1..].contains(link)) {
@@ -87,7 +101,7 @@ impl Resolver<'_> {
             next = onward.map(|it| it.key(kind, &link));
         }
         let before = (self.pins.clone(), self.uses.clone());
-        let source = self.id_behind(kind, reference);
+        let source = self.behind(kind, reference);
         (self.pins, self.uses) = before;
         source
     }
@@ -213,6 +227,7 @@ impl Resolver<'_> {
             place: serde_json::from_value(serde_json::json!(binding.place)).map_err(|_| waiting())?,
             is_ready: conditions.was_ready_at(object.generation()),
             is_being_updated: conditions.show(Reason::Updating),
+            wants_no_traffic: record.maintenance.as_ref().is_some_and(|it| it.wants_no_traffic()),
             at_provider: at_provider.map(|at| at.details).unwrap_or_default(),
             connection_secret: named.map(|secret| secret.name),
             key,

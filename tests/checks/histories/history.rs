@@ -12,6 +12,7 @@ use settle_suite::{Marking, Recognition};
 
 use super::estate::Estate;
 use super::samples::Samples;
+use super::service::Service;
 use super::shop::Shop;
 use crate::rig::*;
 
@@ -26,13 +27,15 @@ pub struct Tally {
     pub story: Vec<String>,
 }
 
-/// One seed in this many plays the shop, and the others the samples.
+/// One seed in this many plays the shop or the service, in turn, and the others the samples.
 const SHOP_EVERY: u64 = 4;
 
 pub fn play(seed: u64) -> Tally {
     let mut chance = Rng::with_seed(!seed);
     simulate(seed, settings(&mut chance), async |rig| {
-        if seed.is_multiple_of(SHOP_EVERY) {
+        if seed % (2 * SHOP_EVERY) == SHOP_EVERY {
+            Box::pin(History { estate: Service::draw(rig, &mut chance), rig, chance }.run()).await;
+        } else if seed.is_multiple_of(SHOP_EVERY) {
             Box::pin(History { estate: Shop::draw(rig, &mut chance), rig, chance }.run()).await;
         } else {
             let turn = seed - seed / SHOP_EVERY;
@@ -307,6 +310,7 @@ impl<E: Estate> History<'_, E> {
             self.rig.delete(cloud);
             self.rig.delete(&format!("{cloud}-credentials"));
         }
+        self.rig.delete("budget");
         self.rig.clear().await;
         // After an outage, a watch may still be backing off.
         self.rig.until("the credentials to go", |rig| rig.lock().store.objects.is_empty()).await;

@@ -3,6 +3,7 @@
 mod estate;
 mod history;
 mod samples;
+mod service;
 mod shop;
 
 use std::collections::BTreeSet;

@@ -9,6 +9,7 @@ mod evidence;
 mod faults;
 mod network;
 mod process;
+pub mod service;
 mod store;
 
 use std::cell::Cell;

@@ -6,12 +6,15 @@ mod aws;
 mod balancers;
 mod certificates;
 mod changes;
+mod data;
 mod dns;
 mod every_cloud;
 mod ionos;
 mod lagging_watches;
+mod moves;
 mod networking;
 mod openstack;
+mod rollouts;
 mod sharing;
 mod user_data;
 

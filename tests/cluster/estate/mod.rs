@@ -1,8 +1,10 @@
 //! OpenStack's kinds together, on the real services. Each test has a project of its own, and leaves it empty.
 
 mod balancers;
+mod data;
 mod networking;
 mod obstacles;
+mod rollouts;
 mod servers;
 mod sharing;
 pub mod stack;

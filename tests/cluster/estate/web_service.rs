@@ -1,7 +1,5 @@
 //! The sample of a web service, and its variant on another namespace's network.
 
-use std::time::Duration;
-
 use base64::prelude::*;
 use serde_json::{Value, json};
 
@@ -49,24 +47,6 @@ async fn assert_is_wired(scene: &Scene, cloud: &Cloud) {
     assert_eq!(json!([set["records"], set["status"]]), json!([[public["floating_ip_address"]], "ACTIVE"]));
 }
 
-/// Kills the operator after each few of its writes, and a random moment more.
-async fn with_kills(scene: &Scene, random: &mut fastrand::Rng, work: impl Future<Output = ()>) {
-    let mut kills = 0;
-    let kill_again_and_again = async {
-        loop {
-            let enough = scene.writes().len() + random.usize(3..10);
-            while scene.writes().len() < enough {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-            tokio::time::sleep(Duration::from_millis(random.u64(..300))).await;
-            scene.operator().restart();
-            kills += 1;
-        }
-    };
-    tokio::select! { () = work => {}, () = kill_again_and_again => {} }
-    assert!(kills > 0);
-}
-
 #[tokio::test]
 async fn it_comes_up_rests_is_renewed_and_goes_though_the_operator_is_killed() {
     for seed in seeds("1") {
@@ -77,7 +57,7 @@ async fn it_comes_up_rests_is_renewed_and_goes_though_the_operator_is_killed() {
         let stack = Vec::from_iter(objects.iter().map(named));
         scene.cluster.kubectl(&["apply", "-f", &folder]).await;
         scene.never_show(scene.secret_value("shop-tls", "tls.key").await.lines().nth(1).unwrap());
-        with_kills(&scene, &mut random, scene.all_ready(&stack)).await;
+        scene.with_kills(&mut random, scene.all_ready(&stack)).await;
         assert_is_wired(&scene, &cloud).await;
 
         let writes = scene.writes();
@@ -97,7 +77,7 @@ async fn it_comes_up_rests_is_renewed_and_goes_though_the_operator_is_killed() {
 
         scene.assert_no_secret_shown(&stack).await;
         scene.cluster.kubectl(&["delete", "--wait=false", "-f", &folder]).await;
-        with_kills(&scene, &mut random, scene.gone(&stack)).await;
+        scene.with_kills(&mut random, scene.gone(&stack)).await;
         assert_eq!(cloud.inventory().await, Vec::<String>::new());
     }
 }

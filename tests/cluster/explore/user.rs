@@ -133,12 +133,13 @@ impl User {
             let asking =
                 Vec::from_iter(objects.iter().filter(|(_, it)| it["status"]["approvalToken"].is_string()));
             for (name, object) in &asking {
-                self.approve(name, object).await;
-                effort
-                    .approvals
-                    .entry((*name).clone())
-                    .or_default()
-                    .push(text(&object["status"]["approvalToken"]));
+                if self.approve(name, object).await {
+                    effort
+                        .approvals
+                        .entry((*name).clone())
+                        .or_default()
+                        .push(text(&object["status"]["approvalToken"]));
+                }
             }
             let mut detour = applied.clone();
             if !asking.is_empty() || self.clear_foreign_rules(&objects).await {
@@ -161,13 +162,16 @@ impl User {
         panic!("the steps lead nowhere, or the cloud is never quiet");
     }
 
-    async fn approve(&mut self, name: &str, object: &Value) {
+    /// False if it has come to ask for something else since `object` was read, as when what it would disconnect has gone.
+    async fn approve(&mut self, name: &str, object: &Value) -> bool {
         self.tell(format!("approves {name}"));
-        self.scene.cluster.run_suggested(&text(&condition(object, "Stalled")["message"])).await;
+        let outcome = self.scene.cluster.try_suggested(&text(&condition(object, "Stalled")["message"])).await;
+        assert!(outcome.as_ref().err().is_none_or(|it| it.contains("asks for another step")), "{outcome:?}");
         let token = &object["status"]["approvalToken"];
         let is_taken =
             async || (self.objects().await[name]["status"]["approvalToken"] != *token).then_some(());
         eventually("the approval to be taken", is_taken).await;
+        outcome.is_ok()
     }
 
     /// Returns whether any kept a group from being deleted.

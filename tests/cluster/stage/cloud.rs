@@ -1,6 +1,7 @@
 //! A test's own line to the cloud, which does not pass through the proxy.
 
 use reqwest::Method;
+use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 use settle_sim::openstack::{Settings, Simulator};
 use settle_suite::Sample;
@@ -204,8 +205,12 @@ impl User {
         let entry =
             self.catalog.as_array().unwrap().iter().find(|entry| entry["type"] == service).expect(service);
         let request = self.http.request(method, format!("{}{path}", text(&entry["endpoints"][0]["url"])));
+        // The first microversion in which a backup can be renamed.
+        let cinder =
+            HeaderMap::from_iter([("openstack-api-version".parse().unwrap(), "volume 3.9".parse().unwrap())]);
         request
             .header("X-Auth-Token", &self.token)
+            .headers(if path.starts_with("/backups/") { cinder } else { HeaderMap::new() })
             .header("X-OpenStack-Nova-API-Version", format!("2.{}", self.microversion))
     }
 

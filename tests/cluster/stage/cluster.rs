@@ -142,11 +142,15 @@ impl Cluster {
 
     /// Runs the command that a condition's message ends with, as a user would.
     pub async fn run_suggested(&self, message: &str) {
+        self.try_suggested(message).await.unwrap();
+    }
+
+    pub async fn try_suggested(&self, message: &str) -> Result<(), String> {
         let command = message.rsplit_once(" with: ").expect(message).1;
         let script = format!("settle() {{ \"$0\" \"$@\"; }}; {command}");
         let mut shell = tokio::process::Command::new("sh");
         let output = shell.args(["-c", &script, &binary()]).stdin(Stdio::null()).output().await.unwrap();
-        assert!(output.status.success(), "{command}: {output:?}");
+        if output.status.success() { Ok(()) } else { Err(format!("{command}: {output:?}")) }
     }
 
     fn api(&self, kind: &str) -> Api<DynamicObject> {

@@ -62,6 +62,7 @@ impl Cloud {
             ("compute", "os-server-groups"),
             ("block-storage", "volumes"),
             ("block-storage", "snapshots"),
+            ("block-storage", "backups"),
         ];
         let paths = neutron.map(|name| ("network", name, format!("/v2.0/{name}{own}")));
         // Whatever else these services have goes with one of them.
@@ -71,10 +72,13 @@ impl Cloud {
             ("key-manager", "secrets", "/v1/secrets"),
         ];
         let others = others.map(|(service, name)| (service, name, format!("/{name}")));
+        let images = format!("/v2/images?owner={}&os_hidden=", self.member.project_id);
+        let images = [true, false].map(|is_hidden| ("image", "images", format!("{images}{is_hidden}")));
         let mut all = Vec::new();
         for (service, name, path) in paths
             .into_iter()
             .chain(others)
+            .chain(images)
             .chain(optional.map(|(service, name, path)| (service, name, path.to_owned())))
         {
             let items = self.member.get(service, &path).await

@@ -1,6 +1,7 @@
 //! What a test of several objects runs on, in any cloud: a namespace, an operator that watches only that, and a proxy.
 
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use settle_sim::proxy::{Call, Fault, Injected, Proxy};
@@ -59,6 +60,24 @@ impl Scene {
             (counts.map(|it| it.parse::<usize>().unwrap()).sum::<usize>() >= objects).then_some(())
         };
         eventually("a pass over each object", has_passed).await;
+    }
+
+    /// Kills the operator after each few of its writes, and a random moment more.
+    pub async fn with_kills(&self, random: &mut fastrand::Rng, work: impl Future<Output = ()>) {
+        let mut kills = 0;
+        let kill_again_and_again = async {
+            loop {
+                let enough = self.writes().len() + random.usize(3..10);
+                while self.writes().len() < enough {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+                tokio::time::sleep(Duration::from_millis(random.u64(..300))).await;
+                self.operator().restart();
+                kills += 1;
+            }
+        };
+        tokio::select! { () = work => {}, () = kill_again_and_again => {} }
+        assert!(kills > 0);
     }
 
     pub fn never_show(&self, secret: &str) {

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+import lab_haproxy
 import sqlalchemy
 from octavia.amphorae.drivers.noop_driver import driver as amphora
 from octavia.common import data_models
@@ -56,9 +57,11 @@ def work_on(balancer: data_models.LoadBalancer) -> None:
 class AmphoraDriver(amphora.NoopAmphoraLoadBalancerDriver):
     def update(self, loadbalancer: data_models.LoadBalancer) -> None:
         work_on(loadbalancer)
+        lab_haproxy.follow(loadbalancer)
 
     def delete(self, listener: data_models.Listener) -> None:
         work_on(listener.load_balancer)
+        lab_haproxy.stop(listener.load_balancer.id)
 
     def post_vip_plug(self, amphora: object, load_balancer: Any, *args: Any, **kwargs: Any) -> None:
         # A failover plugs the address too, and has to be able to repair a balancer.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::service::Service;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Report {
     /// A server with a mark. A resize has to be confirmed, and a new shape is a rebuild.
@@ -138,12 +140,20 @@ pub struct Cloud {
     pub parent_is_busy: bool,
     /// Every change is accepted and then fails. It stays so when the faults stop.
     pub is_stubborn: bool,
+    pub service: Option<Service>,
     next_id: u8,
 }
 
 impl Cloud {
     pub fn new(report: Report) -> Self {
-        Self { report, things: Vec::new(), parent_is_busy: false, is_stubborn: false, next_id: 1 }
+        Self {
+            report,
+            things: Vec::new(),
+            parent_is_busy: false,
+            is_stubborn: false,
+            service: None,
+            next_id: 1,
+        }
     }
 
     pub fn get(&self, id: u8) -> Option<&Thing> {

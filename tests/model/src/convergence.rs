@@ -105,7 +105,7 @@ fn ending(world: &World, index: u8, slot: &Slot) -> Option<String> {
         Standing::Held { reason, token } if is_undecided && token != object.approve => {
             Some(reason.to_string())
         }
-        _ if object.is_deleted => None,
+        _ if object.is_deleted || !world.cloud.is_in_service() => None,
         Standing::Ready if is_as_wanted => Some("Settled".to_owned()),
         Standing::Held { reason, .. } => Some(reason.to_string()),
         _ => None,
@@ -115,7 +115,9 @@ fn ending(world: &World, index: u8, slot: &Slot) -> Option<String> {
 impl World {
     pub fn bring_up(&mut self, object: u8) {
         let mut run = Run { world: self.clone(), pace: Pace::FastCloud, steps: 0, writes: 0 };
-        for action in [Action::ParentRests, Action::Tick, Action::Tick, Action::Tick] {
+        for action in
+            [Action::ParentRests, Action::Finish { thing: 1 }, Action::Tick, Action::Tick, Action::Tick]
+        {
             run.perform(Action::Load { object });
             run.finish_what_is_begun();
             run.perform(action);
@@ -168,6 +170,7 @@ impl Run {
         for thing in self.world.cloud.things.clone().iter().filter(|thing| thing.is_at_work()) {
             self.perform(Action::Finish { thing: thing.id });
         }
+        self.world.service_actions().for_each(|action| self.perform(action));
         if self.world.cloud.parent_is_busy {
             self.perform(Action::ParentRests);
         }

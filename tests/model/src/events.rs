@@ -18,6 +18,8 @@ pub enum Action {
     Deliver { flight: usize },
     Finish { thing: u8 },
     ParentRests,
+    GuestComesUp,
+    MemberFollows,
     Tick,
     EditSize { object: u8 },
     EditShape { object: u8 },
@@ -139,6 +141,7 @@ impl World {
             }
         }
         self.accident_actions(actions);
+        actions.extend(self.service_actions());
         actions.extend((0..self.flights.len()).map(|flight| Action::Deliver { flight }));
         let at_work = self.cloud.things.iter().filter(|thing| thing.is_at_work());
         actions.extend(at_work.map(|thing| Action::Finish { thing: thing.id }));
@@ -223,6 +226,8 @@ impl World {
             Action::Deliver { flight } => self.land(flight, true, None),
             Action::Finish { thing } => self.cloud.finish(thing, false),
             Action::ParentRests => self.cloud.parent_is_busy = false,
+            Action::GuestComesUp => self.guest_comes_up(),
+            Action::MemberFollows => self.member_follows(),
             Action::Tick => self.tick(),
             Action::EditSize { object } => self.spend_edit(object, |spec| spec.size ^= true),
             Action::EditShape { object } => self.spend_edit(object, |spec| spec.shape ^= true),
@@ -250,6 +255,12 @@ impl World {
     }
 
     fn suffer(&mut self, fault: Fault) {
+        if matches!(
+            fault,
+            Fault::WipeStatus { .. } | Fault::OutsideChange { .. } | Fault::OutsideDelete { .. }
+        ) {
+            self.excuse_service();
+        }
         match fault {
             Fault::Crash => self.crash(),
             Fault::SecondLeader { object } => {
@@ -331,6 +342,7 @@ impl World {
             let before = self.cloud.clone();
             let reply = self.cloud.take(flight.write);
             self.witness_arrival(flight.write, &before, reply);
+            self.witness_service(flight.write, reply);
             // A limit: once the cloud has taken its deletion, a read that misses a new resource counts.
             let is_new = |old: &mut Cloud| flight.write.target.is_some_and(|id| old.get(id).is_none());
             self.lagging

@@ -77,6 +77,8 @@ impl View<'_> {
         let outage = Problem::new(Reason::CloudUnavailable, "");
         let targets = vec![Target::new("size", value(spec.size)), Target::new("shape", value(spec.shape))];
         let differences = self.subject().map(|thing| self.differences(&thing)).unwrap_or_default();
+        let service = self.cloud.and_then(|it| it.service).filter(|_| self.subject().is_some());
+        let readiness = service.map(|it| Box::new(it.readiness()));
         let going = if is_during(Accident::MassDeletion) { 2 } else { 1 };
         let deletions = Deletions {
             api_is_removed: is_during(Accident::CrdRemoval),
@@ -94,7 +96,10 @@ impl View<'_> {
             observed: self
                 .cloud
                 .map_or(Observed::Unknown(outage.clone()), |it| Observed::Read(self.reading(it))),
-            desired: self.cloud.map(|_| Desired { targets, differences, ..Desired::default() }).ok_or(outage),
+            desired: self
+                .cloud
+                .map(|_| Desired { targets, differences, readiness, ..Desired::default() })
+                .ok_or(outage),
             withheld: is_during(Accident::RefusedInputs).then(|| Problem::new(Reason::NotPossible, "")),
             deletions: if self.misses_crd {
                 Err(Problem::new(Reason::KubernetesUnavailable, ""))
@@ -201,6 +206,7 @@ impl View<'_> {
             unused: Vec::new(),
             grade: self.record().call().and_then(grade).unwrap_or(Grade::NoTrace),
             teardown: self.teardown(thing),
+            copy: None,
             set_mark: None,
             clear_mark: None,
         }
@@ -229,7 +235,8 @@ impl View<'_> {
             },
             _ => Effect::Changes,
         };
-        Step { effect, insists: verb == Verb::Cancel, ..Step::new(name, impact, WINDOWS, change) }
+        let restarts = matches!(verb, Verb::Resize | Verb::Revert | Verb::Rebuild);
+        Step { effect, restarts, insists: verb == Verb::Cancel, ..Step::new(name, impact, WINDOWS, change) }
     }
 
     fn health(&self, thing: &Thing) -> Health {

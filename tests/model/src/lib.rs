@@ -9,6 +9,7 @@
 //! | `driver` | A reconcile, one effect at a time |
 //! | `events` | Users, outsiders and faults |
 //! | `accidents` | Mass deletion, a CRD's removal, a copied mark, a restore and refused inputs |
+//! | `service` | A guest, and a pool member that is drained |
 //! | `promises` | What always has to hold |
 //! | `convergence` | What has to happen once the faults stop |
 
@@ -19,6 +20,7 @@ mod driver;
 mod events;
 mod kind;
 mod promises;
+mod service;
 mod time;
 mod world;
 
@@ -44,6 +46,7 @@ pub struct Bounds {
 struct Check {
     report: Report,
     accident: Option<Accident>,
+    is_of_a_service: bool,
     bounds: Bounds,
     convergence: Convergence,
 }
@@ -53,6 +56,14 @@ impl Model for Check {
     type Action = Action;
 
     fn init_states(&self) -> Vec<World> {
+        if self.is_of_a_service {
+            let in_service = |is_frail| {
+                let mut world = World::new(self.report, None, self.bounds, false);
+                world.begin_service(is_frail);
+                world
+            };
+            return [false, true].map(in_service).into();
+        }
         let is_edited = self.bounds.edits > 0 || self.accident == Some(Accident::RefusedInputs);
         let policies: &[bool] = if self.report.has_shape() && is_edited { &[false, true] } else { &[false] };
         policies.iter().map(|&auto| World::new(self.report, self.accident, self.bounds, auto)).collect()
@@ -95,7 +106,16 @@ impl fmt::Display for Summary {
 
 /// Explores every state within `bounds`. The error is a shortest history that breaks a promise.
 pub fn check(report: Report, accident: Option<Accident>, bounds: Bounds) -> Result<Summary, String> {
-    let check = Check { report, accident, bounds, convergence: Convergence::default() };
+    explore(Check { report, accident, is_of_a_service: false, bounds, convergence: Convergence::default() })
+}
+
+/// The same for a running server behind a balancer.
+pub fn check_rollout(bounds: Bounds) -> Result<Summary, String> {
+    let (report, convergence) = (Report::OpenStack, Convergence::default());
+    explore(Check { report, accident: None, is_of_a_service: true, bounds, convergence })
+}
+
+fn explore(check: Check) -> Result<Summary, String> {
     let checker = check.checker().finish_when(HasDiscoveries::AnyFailures).spawn_bfs().join();
     let Some(path) = checker.discovery("safety").or_else(|| checker.discovery("convergence")) else {
         let (longest_way, endings) = checker.model().convergence.findings();

@@ -22,6 +22,8 @@ pub enum Promise {
     NoWriteToWhatIsKept,
     NoWriteFromASecondCluster,
     NothingBreaksThatCannotBeRemade,
+    NoTrafficToAGuestThatIsDown,
+    NoConfirmOfAGuestThatIsDown,
     ComesToRest,
 }
 

@@ -92,6 +92,11 @@ impl Saved {
             }
             times.extend(&mut operation.unconfirmed_since);
         }
+        if let Some(it) = &mut record.maintenance {
+            times.extend(
+                [&mut it.drained_since, &mut it.changed_at, &mut it.well_since].into_iter().flatten(),
+            );
+        }
         for attempts in &mut record.attempts {
             times.push(&mut attempts.last_at);
             times.extend(attempts.refusal.as_mut().and_then(|refusal| refusal.retry_at.as_mut()));

@@ -140,6 +140,8 @@ impl fmt::Display for World {
         }
         let things =
             self.cloud.things.iter().map(|it| (it.id, it.maker, it.phase, it.spec.size, it.spec.shape));
-        write!(out, "cloud {:?}", Vec::from_iter(things))
+        write!(out, "cloud {:?}", Vec::from_iter(things))?;
+        let phase = self.slots[0].object.as_ref().and_then(|it| it.status.record.phase());
+        self.cloud.service.iter().try_for_each(|service| write!(out, "; {phase:?} {service:?}"))
     }
 }

@@ -1,19 +1,33 @@
 //! `SETTLE_MODEL_FAULTS` and `SETTLE_MODEL_EDITS` set other bounds.
 
-use settle_model::{Accident, Bounds, Report, check};
+use settle_model::{Accident, Bounds, Report, Summary, check, check_rollout};
 
-/// `endings` have to be reached, or the model would prove less than it seems to.
-fn explore(report: Report, accident: Option<Accident>, usual: Bounds, endings: &[&str]) {
+fn bounds_or(usual: Bounds) -> Bounds {
     let bound = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let bounds = Bounds {
+    Bounds {
         faults: bound("SETTLE_MODEL_FAULTS", usual.faults),
         edits: bound("SETTLE_MODEL_EDITS", usual.edits),
-    };
-    let summary = check(report, accident, bounds).unwrap_or_else(|history| panic!("{history}"));
-    println!("{report:?}, {accident:?}, {bounds:?}: {summary}");
+    }
+}
+
+/// `endings` have to be reached, or the model would prove less than it seems to.
+fn judge(title: &str, outcome: Result<Summary, String>, endings: &[&str]) {
+    let summary = outcome.unwrap_or_else(|history| panic!("{history}"));
+    println!("{title}: {summary}");
     for ending in ["Settled", "Gone"].iter().chain(endings) {
         assert!(summary.endings.contains(*ending), "no history ends as {ending}");
     }
+}
+
+fn explore(report: Report, accident: Option<Accident>, usual: Bounds, endings: &[&str]) {
+    let bounds = bounds_or(usual);
+    judge(&format!("{report:?}, {accident:?}, {bounds:?}"), check(report, accident, bounds), endings);
+}
+
+#[test]
+fn a_server_behind_a_balancer() {
+    let bounds = bounds_or(Bounds { faults: 1, edits: 1 });
+    judge(&format!("A rollout, {bounds:?}"), check_rollout(bounds), &["ReadinessFailed", "TooManyFailures"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod aiven;
 pub mod aws;
+pub mod client;
 pub mod host;
 pub mod ionos;
 pub mod journal;

@@ -168,8 +168,14 @@ impl<N: RestKind> Compare for N {
         desired.findings.clone()
     }
 
-    fn teardown(_: Option<&N::Spec>, observed: &Observed) -> Vec<Step> {
-        Vec::from_iter(N::deletion(observed))
+    fn teardown(spec: Option<&N::Spec>, observed: &Observed) -> Vec<Step> {
+        Vec::from_iter(
+            spec.and_then(|it| N::unlocking(it, observed)).into_iter().chain(N::deletion(observed)),
+        )
+    }
+
+    fn copy(spec: &N::Spec, observed: &Observed) -> Option<Result<Step>> {
+        <N as RestKind>::copy(spec, observed)
     }
 
     fn withdrawal(spec: Option<&N::Spec>, observed: &Observed, applied: &[&str]) -> Option<Step> {
@@ -237,6 +243,10 @@ impl<N: RestKind> Apply for N {
             AnyChange::Shared(change) => send::grade::<N, _>(change, call, observed),
             AnyChange::Own(action) => action.grade(observed),
         }
+    }
+
+    async fn trace(cx: &Context<'_, Self>, call: &Call) -> Result<Option<Grade>> {
+        <N as RestKind>::trace(cx.cloud, call).await
     }
 }
 

@@ -50,6 +50,8 @@ pub struct Collection {
     pub names_are_local: bool,
     /// Brings the shapes that the service shows to one.
     pub reshape: fn(&mut Members),
+    /// Undoes that for the body of a create, or of an update of a resource.
+    pub unshape: fn(&mut Members, Option<&Observed>),
     /// A resource that lacks one of these members is unreadable, and not merely different.
     pub required: &'static [&'static str],
     /// A change is pending while this is busy, whatever values show already.
@@ -121,6 +123,7 @@ impl Collection {
             id_is_name: false,
             names_are_local: false,
             reshape: |_| {},
+            unshape: |_, _| {},
             required: &[],
             health: |_| Health::Usable,
             grade_update: |is_shown, observed| grade_by(is_shown, &observed.health()),
@@ -201,6 +204,7 @@ impl Collection {
             }
             MarkIn::Nowhere => {}
         }
+        (self.unshape)(&mut members, None);
         let parent = self.parent_in_url().and_then(|it| members.shift_remove(it.member)).unwrap_or_default();
         let request = self.call_below(text(&parent), Method::POST, &[]).body(self.wrap(members));
         match self.service.wraps {

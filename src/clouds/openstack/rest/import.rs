@@ -19,6 +19,16 @@ pub async fn all(
     all_by(cloud, survey, collection, || collection.all(cloud)).await
 }
 
+/// The same, with nothing on a cloud that has no Cinder.
+pub async fn in_cinder(
+    cloud: &OpenStack,
+    survey: &mut Survey<'_>,
+    collection: &'static Collection,
+) -> Option<Arc<Vec<Observed>>> {
+    let has_cinder = survey.shared("the catalog", || cloud.offers(&CINDER)).await?;
+    if *has_cinder { all(cloud, survey, collection).await } else { Some(Arc::default()) }
+}
+
 /// The same by another listing. A service that the cloud lacks has nothing, and so has one that is closed to these
 /// credentials, unless its kind was asked for.
 pub async fn all_by<F: Future<Output = Result<Vec<Observed>>>>(

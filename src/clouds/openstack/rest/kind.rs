@@ -93,6 +93,16 @@ pub trait RestKind: Send + Sync + 'static {
         None
     }
 
+    // For a kind whose data can be copied before it is lost.
+
+    fn copy(_spec: &Self::Spec, _observed: &Observed) -> Option<Result<Step>> {
+        None
+    }
+
+    fn trace(_cloud: &OpenStack, _call: &Call) -> impl Future<Output = Result<Option<Grade>>> + Send {
+        async { Ok(None) }
+    }
+
     // For a kind whose calls are not the usual ones.
 
     fn read(cloud: &OpenStack, id: &str) -> impl Future<Output = Result<Option<Observed>>> + Send {
@@ -130,6 +140,11 @@ pub trait RestKind: Send + Sync + 'static {
 
     fn update(observed: &Observed, members: Members) -> Request {
         observed.update(members)
+    }
+
+    /// What has to come before the deletion, where the spec allows it.
+    fn unlocking(_spec: &Self::Spec, _observed: &Observed) -> Option<Step> {
+        None
     }
 
     fn deletion(observed: &Observed) -> Option<Step> {

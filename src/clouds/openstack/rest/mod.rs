@@ -16,6 +16,7 @@ mod observed;
 pub mod parents;
 pub mod send;
 mod succession;
+pub mod tags;
 
 use super::prelude::*;
 pub use change::{Change, Setting, SharedList};

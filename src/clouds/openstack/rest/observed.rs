@@ -88,8 +88,12 @@ impl Observed {
         self.collection.call_below(parent, method, &[&[&*self.id], rest].concat())
     }
 
-    pub fn update(&self, members: Members) -> Request {
-        self.call(self.collection.service.update.clone(), &[]).body(self.collection.wrap(members))
+    pub fn update(&self, mut members: Members) -> Request {
+        let Collection { service, unshape, .. } = self.collection;
+        unshape(&mut members, Some(self));
+        let body =
+            if service.patch_type.is_some() { json_patch(members) } else { self.collection.wrap(members) };
+        self.call(service.update.clone(), &[]).body(body)
     }
 
     /// For a message: "subnet ID (NAME)".
@@ -101,4 +105,16 @@ impl Observed {
     pub fn blocker(&self, cloud: &OpenStack) -> Blocker {
         self.collection.blocker(&self.id, format!("the {}", self.in_words(cloud)))
     }
+}
+
+/// Null removes a member.
+fn json_patch(members: Members) -> Value {
+    let change = |(name, value): (String, Value)| {
+        let path = format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+        match value {
+            Value::Null => json!({"op": "remove", "path": path}),
+            value => json!({"op": "add", "path": path, "value": value}),
+        }
+    };
+    members.into_iter().map(change).collect()
 }

@@ -142,6 +142,11 @@ fn set_metadata<N: RestKind, C>(
     let (actual, wanted) = (entries_in(&observed.attributes["metadata"]), entries_in(desired.value(field)));
     let (mut metadata, ordered) =
         (call.apply_to(field, &actual, Some(&wanted)), Vec::from_iter(call.keys_of(field)));
+    // Only where the mark rides in it has it a URL of its own.
+    if observed.collection.mark != MarkIn::Metadata {
+        let changes = Value::from_iter(ordered.iter().map(|key| (*key, json!(metadata.get(*key)))));
+        return Some(N::update(observed, without_nulls(json!({"metadata": changes}))));
+    }
     let only_sets = ordered.iter().all(|key| metadata.contains_key(*key));
     metadata.retain(|key, _| ordered.contains(&&**key) || !(only_sets || the_clouds.contains(&&**key)));
     let method = if only_sets { Method::POST } else { Method::PUT };

@@ -27,7 +27,7 @@ fn a_member_follows_its_server_to_a_new_address_and_through_a_replacement() {
         rig.run_for(5 * POLL_INTERVAL).await;
         rig.until_all_ready().await;
         assert_eq!(addresses(rig).await, ["10.1.0.51"]);
-        assert_eq!(methods_of(rig, "one"), ["POST", "POST", "DELETE"]);
+        assert_eq!(methods_of(rig, "one"), ["POST", "PUT", "POST", "PUT", "DELETE"]);
 
         let network = json!([{"uuidRef": to("net"), "fixedIpV4": "10.1.0.52"}]);
         rig.edit("server", json!({"configDrive": true, "network": network}));

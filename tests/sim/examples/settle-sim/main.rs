@@ -1,6 +1,7 @@
 //! Runs a simulated cloud by itself, for the demo and to play with.
 
 mod ask_nova;
+mod client;
 mod control;
 mod files;
 mod manifest;
@@ -33,6 +34,8 @@ enum Command {
     Aws(vendor::Options),
     /// Ask the simulator's or the lab's Nova about a server
     AskNova(ask_nova::Options),
+    /// Send requests to a URL until terminated, and then say how many failed
+    Client { url: String },
     /// Show the writes that a simulator got, oldest first
     Writes(Target),
     /// Show what exists in a simulator beyond what it started with
@@ -56,6 +59,7 @@ async fn main() -> ExitCode {
         Command::Ionos(options) => vendor::serve(Vendor::Ionos, options).await,
         Command::Aws(options) => vendor::serve(Vendor::Aws, options).await,
         Command::AskNova(options) => ask_nova::print(options).await,
+        Command::Client { url } => client::run(&url).await,
         Command::Writes(target) => control::send(target, Order::Writes).await,
         Command::Leftovers(target) => control::send(target, Order::Leftovers).await,
         Command::Hold(target) => control::send(target, Order::Hold).await,

@@ -1,15 +1,16 @@
-//! What is particular to volumes: their source, their size, their type and their metadata.
+//! What is particular to volumes and their copies: their source, their size, their type and their metadata.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::glance::Glance;
-use super::paths::VOLUMES;
+use super::paths::{BACKUPS, SNAPSHOTS, VOLUMES};
 use super::rest::{self, Hooks, Service, Store, Write};
 use super::wire::{Outcome, Refusal, Reply, Request, text};
 
 pub const HOOKS: Hooks = Hooks { admit, ..Hooks::NONE };
+pub const COPY_HOOKS: Hooks = Hooks { admit: admit_copy, ..Hooks::NONE };
 pub const VOLUME_TYPES: [&str; 2] = ["__DEFAULT__", "Standard"];
 const ONLINE_EXTEND: u16 = 42;
 
@@ -36,7 +37,18 @@ pub fn route(store: &mut Store, glance: &Glance, request: &Request, path: &[&str
             Err(Refusal::new(400, "Invalid image identifier or unable to access requested image."))
         }
         ("POST", [VOLUMES, id, "action"]) => act(store, request, id),
-        (_, [VOLUMES, id, "metadata", rest @ ..]) => metadata(store, request, id, rest),
+        (_, [path @ (VOLUMES | SNAPSHOTS), id, "metadata", rest @ ..]) => {
+            metadata(store, request, (path, id), rest)
+        }
+        ("POST", [BACKUPS]) => {
+            let reply = rest::route(store, Service::BlockStorage, request, path)?;
+            let made = &serde_json::from_str::<Value>(&reply.body).unwrap_or_default()["backup"];
+            if store.find(user, VOLUMES, text(&made["volume_id"]))?["metadata"]["lab_fail"] == "backup" {
+                let failure = json!({"status": "error", "fail_reason": "lab_fail asked the backup to fail"});
+                store.later(BACKUPS, text(&made["id"]), Some(failure));
+            }
+            Ok(reply)
+        }
         _ => rest::route(store, Service::BlockStorage, request, path),
     }
 }
@@ -55,13 +67,34 @@ fn type_name(asked: &Value) -> Outcome<&'static str> {
     })
 }
 
-fn admit(_: &mut Store, write: &Write, volume: &mut Value) -> Outcome<()> {
+fn admit_copy(store: &mut Store, write: &Write, copy: &mut Value) -> Outcome<()> {
+    if write.old.is_some() {
+        return Ok(());
+    }
+    let volume = store.find(write.user, VOLUMES, text(&copy["volume_id"]))?;
+    if volume["status"] != "available" && !(volume["status"] == "in-use" && write.given["force"] == true) {
+        return Err(Refusal::new(
+            400,
+            format!("Invalid volume: status must be available, but is {}.", volume["status"]),
+        ));
+    }
+    (copy["size"], copy["_metadata"]) = (volume["size"].clone(), volume["metadata"].clone());
+    Ok(())
+}
+
+fn admit(store: &mut Store, write: &Write, volume: &mut Value) -> Outcome<()> {
     volume["volume_type"] = type_name(&volume["volume_type"])?.into();
     if volume["availability_zone"] != "nova" {
         return Err(Refusal::new(
             400,
             format!("Availability zone {} is invalid.", volume["availability_zone"]),
         ));
+    }
+    // A restore replaces all metadata, just before the volume is available.
+    if let Some(backup) = write.given["backup_id"].as_str() {
+        let mut metadata = store.find(write.user, BACKUPS, backup)?["_metadata"].clone();
+        metadata["src_backup_id"] = backup.into();
+        store.later(VOLUMES, text(&volume["id"]), Some(json!({"metadata": metadata})));
     }
     if let Some(image) = write.given["imageRef"].as_str() {
         (volume["bootable"], volume["volume_image_metadata"]) = ("true".into(), json!({"image_id": image}));
@@ -99,9 +132,9 @@ fn act(store: &mut Store, request: &Request, id: &str) -> Outcome {
     Ok(Reply::empty(202))
 }
 
-fn metadata(store: &mut Store, request: &Request, id: &str, rest: &[&str]) -> Outcome {
+fn metadata(store: &mut Store, request: &Request, (path, id): (&str, &str), rest: &[&str]) -> Outcome {
     let members = |of: &Value| of["metadata"].as_object().cloned().unwrap_or_default();
-    let volume = store.find_to_change(request.user()?, VOLUMES, id)?;
+    let volume = store.find_to_change(request.user()?, path, id)?;
     if volume["status"] == "uploading" {
         let verb = if request.method == "DELETE" { "Deleting" } else { "Updating" };
         let why =
@@ -119,6 +152,6 @@ fn metadata(store: &mut Store, request: &Request, id: &str, rest: &[&str]) -> Ou
         _ => return Err(Refusal::no_route()),
     }
     let body = json!({"metadata": metadata});
-    store.set(VOLUMES, id, body.clone());
+    store.set(path, id, body.clone());
     Ok(Reply::json(200, body))
 }

@@ -33,14 +33,15 @@ impl Cloud {
         let mut collections: Vec<Collection> =
             serde_saphyr::from_str(include_str!("collections.yaml")).expect("the built-in collections");
         collections.extend_from_slice(&settings.collections);
-        let mut store = Store::new(collections, hooks, settings.step_delay.saturating_add(nova::BEAT), now);
+        let step = settings.step_delay.saturating_add(nova::BEAT);
+        let mut store = Store::new(collections, hooks, step, now);
         neutron::seed(&mut store).expect("the seed is valid");
         Self {
             settings,
             origin,
             keystone: Keystone::seeded(),
             nova: Nova::seeded(),
-            glance: Glance::seeded(now),
+            glance: Glance::seeded(now, step),
             seed: store.inventory().collect(),
             store,
             cinder_is_limited_until: Instant::now(),
@@ -52,12 +53,20 @@ impl Cloud {
         let now = self.started.0 + self.started.1.elapsed();
         nova::catch_up(self, now);
         self.store.catch_up(now);
+        self.glance.catch_up(now);
         now
+    }
+
+    pub fn is_served(&mut self, pool: &str) -> bool {
+        let now = self.catch_up();
+        octavia::check_members(self, now);
+        octavia::is_served(self, pool, now)
     }
 
     pub fn leftovers(&mut self) -> Vec<String> {
         self.catch_up();
-        self.nova.inventory().chain(self.store.inventory().filter(|it| !self.seed.contains(it))).collect()
+        let stored = self.store.inventory().filter(|it| !self.seed.contains(it));
+        self.nova.inventory().chain(stored).chain(self.glance.inventory()).collect()
     }
 
     pub fn answer(&mut self, request: http::Request<Bytes>) -> Reply {
@@ -81,7 +90,11 @@ impl Cloud {
             ["volume", "v3", path @ ..] => {
                 cinder::route(&mut self.store, &self.glance, &request, path).unwrap_or_else(Refusal::nova)
             }
+            ["load-balancer", "lab", "pools", pool] => {
+                Reply::empty(if self.is_served(pool) { 200 } else { 503 })
+            }
             ["load-balancer", path @ ..] => {
+                octavia::check_members(self, now);
                 octavia::route(&mut self.store, &request, path).unwrap_or_else(Refusal::octavia)
             }
             ["dns", "v2", path @ ..] => {
@@ -108,6 +121,7 @@ fn hooks(path: &str) -> Hooks {
         paths::RULES => security_groups::RULE_HOOKS,
         paths::FLOATING_IPS => floating_ips::HOOKS,
         paths::VOLUMES => cinder::HOOKS,
+        paths::SNAPSHOTS | paths::BACKUPS => cinder::COPY_HOOKS,
         paths::SERVER_GROUPS => nova::SERVER_GROUP_HOOKS,
         paths::KEY_PAIRS => nova::KEY_PAIR_HOOKS,
         paths::ZONES => designate::ZONE_HOOKS,

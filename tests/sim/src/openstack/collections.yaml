@@ -118,6 +118,7 @@
     availability_zone: {default: nova, immutable: true}
     imageRef: {immutable: true, writeOnly: true}
     snapshot_id: {immutable: true, references: snapshots, onDelete: keep}
+    backup_id: {immutable: true, writeOnly: true, references: backups, onDelete: keep}
     source_volid: {immutable: true, references: volumes, onDelete: keep}
     metadata: {default: {}}
     bootable: {default: "false", readOnly: true}
@@ -131,7 +132,21 @@
     name: {}
     description: {}
     volume_id: {required: true, immutable: true, references: volumes}
+    force: {immutable: true, writeOnly: true}
     metadata: {default: {}}
+
+- service: block-storage
+  path: backups
+  states: {attribute: status, creating: creating, ready: available, deleting: deleting}
+  attributes:
+    name: {spelling: trimmed}
+    description: {spelling: trimmed}
+    volume_id: {required: true, immutable: true, references: volumes, onDelete: keep}
+    snapshot_id: {immutable: true, references: snapshots, onDelete: keep}
+    force: {immutable: true, writeOnly: true}
+    incremental: {immutable: true, writeOnly: true}
+    container: {immutable: true}
+    availability_zone: {immutable: true}
 
 - service: compute
   path: os-server-groups

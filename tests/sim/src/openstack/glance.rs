@@ -1,7 +1,10 @@
-//! Images: records only, no data.
+//! Images: records only, no data. As in the lab, a file that is downloaded holds its own name, and none is called `missing`.
+
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha512};
 
 use super::keystone::{ADMIN, User};
 use super::wire::{Outcome, Refusal, Reply, Request, items, new_id, text, whole_seconds};
@@ -11,10 +14,13 @@ const DEFAULT_PAGE: usize = 25;
 /// Images are kept as Glance shows them, since it stores any property it is given. Oldest first.
 pub struct Glance {
     images: Vec<Value>,
+    /// When an image gets which members.
+    due: Vec<(Timestamp, String, Value)>,
+    step: Duration,
 }
 
 impl Glance {
-    pub fn seeded(now: Timestamp) -> Self {
+    pub fn seeded(now: Timestamp, step: Duration) -> Self {
         let given = json!({
             "id": "6f971b3f-7b26-4161-a4a6-9081bbad9667",
             "name": "OPERATING_SYSTEM: Ubuntu 22.04 x86_64 Jammy Jellyfish",
@@ -24,7 +30,53 @@ impl Glance {
         });
         let mut image = new_image(&given, &ADMIN, now);
         activate(&mut image);
-        Self { images: vec![image] }
+        Self { images: vec![image], due: Vec::new(), step }
+    }
+
+    pub fn catch_up(&mut self, now: Timestamp) {
+        for (at, id, members) in self.due.extract_if(.., |(at, ..)| *at <= now) {
+            let Some(image) = self.images.iter_mut().find(|it| it["id"] == id) else { continue };
+            members.as_object().into_iter().flatten().for_each(|(name, value)| image[name] = value.clone());
+            image["updated_at"] = whole_seconds(at).into();
+        }
+    }
+
+    /// Those that were downloaded, or made of a server.
+    pub fn inventory(&self) -> impl Iterator<Item = String> {
+        let is_uploaded = |it: &&Value| {
+            it["status"] == "active" && it["os_hash_value"].is_null() && it["image_type"].is_null()
+        };
+        self.images.iter().filter(move |it| !is_uploaded(it)).map(|it| format!("image {}", text(&it["id"])))
+    }
+
+    pub fn snapshot(&mut self, given: &Value, owner: &User, now: Timestamp) {
+        let image = new_image(
+            &json!({"name": given["name"], "image_type": "snapshot", "visibility": "private"}),
+            owner,
+            now,
+        );
+        self.due.push((now + 2 * self.step, text(&image["id"]).to_owned(), json!({"status": "active"})));
+        self.images.push(image);
+    }
+
+    fn import(&mut self, request: &Request, id: &str) -> Outcome {
+        let image = self.owned(request.user()?, id)?;
+        if image["status"] != "queued" {
+            return Err(Refusal::new(
+                409,
+                "Image needs to be in 'queued' state to use 'web-download' method",
+            ));
+        }
+        (image["status"], image["os_glance_failed_import"]) = ("importing".into(), "".into());
+        let outcome = match text(&request.body["method"]["uri"]).rsplit('/').next().unwrap_or_default() {
+            "missing" => json!({"status": "queued", "os_glance_failed_import": "files"}),
+            name => {
+                let hash = String::from_iter(Sha512::digest(name).iter().map(|byte| format!("{byte:02x}")));
+                json!({"status": "active", "size": name.len(), "os_hash_algo": "sha512", "os_hash_value": hash})
+            }
+        };
+        self.due.push((request.now + self.step, id.to_owned(), outcome));
+        Ok(Reply::empty(202))
     }
 
     pub fn find(&self, user: &User, id: &str) -> Option<&Value> {
@@ -52,8 +104,18 @@ impl Glance {
                 Ok(Reply::empty(204))
             }
             ("PATCH", ["images", id]) => patch(self.owned(user, id)?, request),
+            ("POST", ["images", id, "import"]) => self.import(request, id),
+            ("DELETE", ["images", id, "tags", tag]) => {
+                self.owned(user, id)?["tags"]
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|tags| tags.retain(|it| it != tag));
+                Ok(Reply::empty(204))
+            }
             ("DELETE", ["images", id]) => {
-                self.owned(user, id)?;
+                if self.owned(user, id)?["protected"] == true {
+                    return Err(Refusal::new(403, format!("Image {id} is protected and cannot be deleted.")));
+                }
                 self.images.retain(|image| image["id"] != *id);
                 Ok(Reply::empty(204))
             }
@@ -75,6 +137,7 @@ impl Glance {
             let at = found.iter().position(|image| image["id"] == marker);
             found.drain(..=at.ok_or_else(|| Refusal::new(400, format!("No image found with ID {marker}")))?);
         }
+        found.retain(|image| image["os_hidden"] == (request.param("os_hidden").as_deref() == Some("true")));
         for field in ["id", "name", "status", "visibility", "owner"] {
             if let Some(filter) = request.param(field) {
                 let wanted = accepted_values(&filter)?;
@@ -126,7 +189,11 @@ fn patch(image: &mut Value, request: &Request) -> Outcome {
         return Err(Refusal::new(415, "The request media type is not supported by this server."));
     }
     for change in items(&request.body) {
-        image[text(&change["path"]).trim_start_matches('/')] = change["value"].clone();
+        let name = text(&change["path"]).trim_start_matches('/').replace("~1", "/").replace("~0", "~");
+        match change["op"] == "remove" {
+            true => drop(image.as_object_mut().and_then(|it| it.shift_remove(&name))),
+            false => image[name] = change["value"].clone(),
+        }
     }
     image["updated_at"] = whole_seconds(request.now).into();
     Ok(Reply::json(200, image.clone()))

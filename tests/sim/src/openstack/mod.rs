@@ -9,6 +9,7 @@
 //! | `lab_delay` | seconds per hypervisor step |
 //! | `lab_fail` | `spawn`, `migrate_disk` or `finish_resize` raises |
 //! | `lab_auto_confirm` | `true` has the cloud confirm a resize by itself |
+//! | `lab_boot`, `lab_dead_on` | how long its guest takes to come up, and on which flavor or image it never does |
 //!
 //! Tags steer a load balancer and its parts, and the description steers a zone, as they do in the lab.
 
@@ -150,6 +151,11 @@ impl Simulator {
     /// Neutron takes a description, and keeps none.
     pub fn drop_descriptions(&self) {
         self.cloud.lock().store.drops_descriptions = true;
+    }
+
+    /// Whether a request to this pool would be answered just now.
+    pub fn is_served(&self, pool: &str) -> bool {
+        self.cloud.lock().is_served(pool)
     }
 
     /// Everything that exists beyond the seed, each as a noun and its id.

@@ -97,7 +97,7 @@ impl Request {
 pub struct Reply {
     status: u16,
     headers: Vec<(&'static str, String)>,
-    body: String,
+    pub body: String,
     /// How long the caller waits for this reply.
     pub blocks_for: Duration,
 }
@@ -215,13 +215,11 @@ impl Refusal {
 
     /// Glance answers in HTML.
     pub fn glance(self) -> Reply {
-        let title = format!("{} {}", self.status, self.title());
-        let message = self.message.replace('&', "&amp;").replace('<', "&lt;").replace('\'', "&#x27;");
-        let body = format!(
-            "<html>\n <head>\n  <title>{title}</title>\n </head>\n <body>\n  <h1>{title}</h1>\n  \
-             {message}<br /><br />\n\n\n\n </body>\n</html>"
-        );
-        Reply { body, ..Reply::empty(self.status) }.header("content-type", "text/html; charset=UTF-8")
+        let (title, message) = (self.title(), format!("{}<br /><br />\n\n\n", self.message));
+        Reply::json(
+            self.status,
+            json!({"message": message, "code": format!("{} {title}", self.status), "title": title}),
+        )
     }
 }
 

@@ -74,7 +74,8 @@ impl Call {
             return !AWS_READS.iter().any(|prefix| target.starts_with(prefix));
         }
         let only_validates = self.method == "POST" && self.path.ends_with("/validate");
-        !matches!(self.method.as_str(), "GET" | "HEAD") && !self.is_login() && !only_validates
+        let only_reads = only_validates || self.action() == Some("os-getConsoleOutput");
+        !matches!(self.method.as_str(), "GET" | "HEAD") && !self.is_login() && !only_reads
     }
 
     /// The key of a `POST .../action` body, such as `resize`.

@@ -131,7 +131,7 @@ spec:
                           description: The id of the source. For an image it defaults to imageId or imageName.
                           type: string
                         uuidRef:
-                          description: A Volume, in place of uuid.
+                          description: A Volume, a Snapshot or an Image, as sourceType says, in place of uuid.
                           properties:
                             name:
                               maxLength: 253
@@ -162,10 +162,10 @@ spec:
                         rule: "!(self.sourceType in ['volume', 'snapshot']) || self.?uuid.orValue('') != '' || has(self.uuidRef)"
                       - message: uuid and uuidRef are both set; keep only one, so that they cannot disagree
                         rule: "!((self.?uuid.orValue('') != '') && has(self.uuidRef))"
-                      - message: "uuidRef names a Volume, so it needs sourceType: volume"
-                        rule: "!has(self.uuidRef) || self.sourceType == 'volume'"
+                      - message: a blank disk has no source; remove uuidRef, or change sourceType
+                        rule: "!has(self.uuidRef) || self.sourceType != 'blank'"
                       - message: a Volume is deleted by its own object; remove deleteOnTermination
-                        rule: "!has(self.uuidRef) || !self.?deleteOnTermination.orValue(false)"
+                        rule: "!has(self.uuidRef) || self.sourceType != 'volume' || !self.?deleteOnTermination.orValue(false)"
                     maxItems: 64
                     type: array
                   configDrive:
@@ -194,6 +194,21 @@ spec:
                       The image to boot from. Changing it wipes the root disk, so it needs approval.
                       Not used when a blockDevice is the boot volume and names its own source.
                     type: string
+                  imageIdRef:
+                    description: An Image, in place of imageId.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   imageName:
                     description: The name of the image to boot from, in place of imageId.
                     type: string
@@ -312,6 +327,57 @@ spec:
                     - shelved_offloaded
                     - ""
                     type: string
+                  readiness:
+                    description: >-
+                      What has to hold around a disruptive step. With PoolMembers, it is drained and
+                      checked even without this.
+                    properties:
+                      consoleContains:
+                        description: >-
+                          Text that the guest writes to its console once it is up. What an earlier boot
+                          wrote does not count.
+                        maxLength: 256
+                        type: string
+                      drainFor:
+                        description: >-
+                          How long open requests have to finish, once its PoolMembers get no new ones.
+                          Defaults to 30s.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a duration with its units, such as 30s, 10m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
+                      ignoreMembers:
+                        description: True neither drains its PoolMembers nor goes by their health.
+                        type: boolean
+                      minReady:
+                        description: How long all checks have to pass without a break, such as 1m. Defaults to 0s.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a duration with its units, such as 30s, 10m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
+                      timeout:
+                        description: >-
+                          How long after the step a check may still fail. Then a resize is reverted.
+                          Defaults to 10m.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a duration with its units, such as 30s, 10m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
+                    type: object
+                  reboot:
+                    description: Asks for a reboot.
+                    properties:
+                      hard:
+                        description: True cuts the power, and does not ask the guest to shut down.
+                        type: boolean
+                      request:
+                        description: Any text, such as a date. Each new value reboots a running server once.
+                        maxLength: 100
+                        type: string
+                    type: object
                   resize:
                     description: Who confirms a resize, and when.
                     properties:
@@ -421,6 +487,11 @@ spec:
                       type: object
                     maxItems: 64
                     type: array
+                  snapshotBeforeDestroy:
+                    description: >-
+                      True has the root disk saved as an image before a rebuild, a replacement or a
+                      deletion. The image stays, and has no object.
+                    type: boolean
                   stopBeforeDestroy:
                     description: Shut the guest down before deleting the server.
                     type: boolean
@@ -510,6 +581,10 @@ spec:
                     || has(self.userDataSecretRef)
                 - message: keyPair and keyPairRef are both set; keep only one, so that they cannot disagree
                   rule: "!((self.?keyPair.orValue('') != '') && has(self.keyPairRef))"
+                - message: >-
+                    imageIdRef is set beside imageId or imageName; keep only one, so that they
+                    cannot disagree
+                  rule: "!has(self.imageIdRef) || self.?imageId.orValue('') + self.?imageName.orValue('') == ''"
               ignoreDrift:
                 description: >-
                   Fields of forProvider that are set on create and on edit only, such as
@@ -517,7 +592,7 @@ spec:
                 items:
                   maxLength: 320
                   pattern: >-
-                    ^(availabilityZone|blockDevice|configDrive|description|detachPortsBeforeDestroy|flavor|flavorId|flavorName|forceDelete|image|imageId|imageName|keyPair|keyPairRef|metadata|name|network|powerState|resize|schedulerHints|securityGroups|securityGroupsRefs|stopBeforeDestroy|tags|userData|userDataSecretRef|userDataValues)(\..+)?$
+                    ^(availabilityZone|blockDevice|configDrive|description|detachPortsBeforeDestroy|flavor|flavorId|flavorName|forceDelete|image|imageId|imageIdRef|imageName|keyPair|keyPairRef|metadata|name|network|powerState|readiness|reboot|resize|schedulerHints|securityGroups|securityGroupsRefs|snapshotBeforeDestroy|stopBeforeDestroy|tags|userData|userDataSecretRef|userDataValues)(\..+)?$
                   type: string
                 maxItems: 256
                 type: array
@@ -753,7 +828,7 @@ spec:
                       - reason
                       type: object
                     reverted:
-                      description: Someone else reverted the last try.
+                      description: "The last try was reverted: by someone else, or with a failure, because it left the resource unwell."
                       type: boolean
                     stamp:
                       description: The desired value that the tries were for.
@@ -929,6 +1004,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copiedFor:
+                description: A hash of the loss of data for which a snapshot is complete.
+                type: string
               deletionHeldSince:
                 description: >-
                   Since when the deletion has been held as one of too many. Only a person ends
@@ -1047,6 +1125,72 @@ spec:
                   - name
                   type: object
                 type: array
+              maintenance:
+                description: >-
+                  Set from before a disruptive step until the resource is well, and has its
+                  traffic back.
+                properties:
+                  changedAt:
+                    description: When the last step was seen to have ended.
+                    format: date-time
+                    type: string
+                  drainedSince:
+                    description: Since when they have had none.
+                    format: date-time
+                    type: string
+                  drains:
+                    description: Its pool members are to get no traffic, in every phase but Restoring.
+                    type: boolean
+                  phase:
+                    enum:
+                    - Draining
+                    - Changing
+                    - Verifying
+                    - Failed
+                    - "Off"
+                    - Restoring
+                    type: string
+                  staleSigns:
+                    description: >-
+                      Hashes of what the checks showed before the last restart, which proves nothing
+                      now.
+                    items:
+                      type: string
+                    type: array
+                  wellSince:
+                    description: Since when every check has passed.
+                    format: date-time
+                    type: string
+                required:
+                - drains
+                - phase
+                type: object
+              movedFrom:
+                description: The object whose place this one has taken.
+                properties:
+                  defaultName:
+                    description: What the resource is called unless the spec says.
+                    type: string
+                  id:
+                    description: The id of the resource that it handed over.
+                    type: string
+                  mark:
+                    description: Its owner mark, which that resource may still have.
+                    type: string
+                  object:
+                    description: The object, as NAMESPACE/NAME.
+                    type: string
+                required:
+                - defaultName
+                - id
+                - mark
+                - object
+                type: object
+              movedTo:
+                description: >-
+                  The object that takes this one's place, as NAMESPACE/NAME. This one makes no
+                  further call.
+                type: string
               observedGeneration:
                 default: -1
                 description: >-
@@ -1069,6 +1213,9 @@ spec:
                         description: What to send, and what was seen before, in the kind's own terms.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      copy:
+                        description: The copy that it makes before data is lost.
+                        type: string
                       creates:
                         description: This call makes the resource.
                         type: boolean
@@ -1171,6 +1318,9 @@ spec:
                         description: What to send, and what was seen before, in the kind's own terms.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      copy:
+                        description: The copy that it makes before data is lost.
+                        type: string
                       creates:
                         description: This call makes the resource.
                         type: boolean
@@ -1270,6 +1420,9 @@ spec:
                   unconfirmedSince:
                     description: Since when the cloud has been waiting for a confirmation.
                     format: date-time
+                    type: string
+                  unwell:
+                    description: What it has waited for in vain after the change, which is therefore reverted.
                     type: string
                   verb:
                     type: string

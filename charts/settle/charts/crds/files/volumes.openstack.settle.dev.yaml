@@ -81,6 +81,30 @@ spec:
                     description: The zone. Changing it replaces the volume.
                     maxLength: 255
                     type: string
+                  backupBeforeDestroy:
+                    description: >-
+                      True has the volume backed up before it is deleted or replaced. The backup
+                      stays, and has no object.
+                    type: boolean
+                  backupId:
+                    description: The backup to restore into it.
+                    maxLength: 36
+                    type: string
+                  backupIdRef:
+                    description: A VolumeBackup, in place of backupId.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   description:
                     description: Free text shown with the volume.
                     maxLength: 255
@@ -94,6 +118,23 @@ spec:
                     description: The image to fill it from. Changing what it is made from replaces the volume.
                     maxLength: 36
                     type: string
+                  imageIdRef:
+                    description: >-
+                      An Image, in place of imageId. Like every source, it is needed only until the
+                      volume has been made.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   imageName:
                     description: The image's name, in place of imageId.
                     maxLength: 255
@@ -152,14 +193,27 @@ spec:
                     description: The snapshot to make it from.
                     maxLength: 36
                     type: string
+                  snapshotIdRef:
+                    description: A Snapshot, in place of snapshotId.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   sourceVolId:
                     description: The volume to clone.
                     maxLength: 36
                     type: string
                   sourceVolIdRef:
-                    description: >-
-                      A Volume, in place of sourceVolId. It is needed only until the clone has been
-                      made.
+                    description: A Volume, in place of sourceVolId.
                     properties:
                       name:
                         maxLength: 253
@@ -188,8 +242,10 @@ spec:
                 - size
                 type: object
                 x-kubernetes-validations:
-                - message: set at most one of imageId, imageName, snapshotId, sourceVolId, sourceVolIdRef
-                  rule: "((self.?imageId.orValue('') != '') ? 1 : 0) + ((self.?imageName.orValue('') != '') ? 1 : 0) + ((self.?snapshotId.orValue('') != '') ? 1 : 0) + ((self.?sourceVolId.orValue('') != '') ? 1 : 0) + (has(self.sourceVolIdRef) ? 1 : 0) <= 1"
+                - message: >-
+                    set at most one of imageId, imageIdRef, imageName, snapshotId, snapshotIdRef,
+                    backupId, backupIdRef, sourceVolId, sourceVolIdRef
+                  rule: "((self.?imageId.orValue('') != '') ? 1 : 0) + (has(self.imageIdRef) ? 1 : 0) + ((self.?imageName.orValue('') != '') ? 1 : 0) + ((self.?snapshotId.orValue('') != '') ? 1 : 0) + (has(self.snapshotIdRef) ? 1 : 0) + ((self.?backupId.orValue('') != '') ? 1 : 0) + (has(self.backupIdRef) ? 1 : 0) + ((self.?sourceVolId.orValue('') != '') ? 1 : 0) + (has(self.sourceVolIdRef) ? 1 : 0) <= 1"
               ignoreDrift:
                 description: >-
                   Fields of forProvider that are set on create and on edit only, such as
@@ -197,7 +253,7 @@ spec:
                 items:
                   maxLength: 320
                   pattern: >-
-                    ^(availabilityZone|description|enableOnlineResize|image|imageId|imageName|metadata|name|schedulerHints|size|snapshot|snapshotId|sourceVol|sourceVolId|sourceVolIdRef|volumeRetypePolicy|volumeType)(\..+)?$
+                    ^(availabilityZone|backup|backupBeforeDestroy|backupId|backupIdRef|description|enableOnlineResize|image|imageId|imageIdRef|imageName|metadata|name|schedulerHints|size|snapshot|snapshotId|snapshotIdRef|sourceVol|sourceVolId|sourceVolIdRef|volumeRetypePolicy|volumeType)(\..+)?$
                   type: string
                 maxItems: 256
                 type: array
@@ -409,7 +465,7 @@ spec:
                       - reason
                       type: object
                     reverted:
-                      description: Someone else reverted the last try.
+                      description: "The last try was reverted: by someone else, or with a failure, because it left the resource unwell."
                       type: boolean
                     stamp:
                       description: The desired value that the tries were for.
@@ -585,6 +641,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copiedFor:
+                description: A hash of the loss of data for which a snapshot is complete.
+                type: string
               deletionHeldSince:
                 description: >-
                   Since when the deletion has been held as one of too many. Only a person ends
@@ -703,6 +762,72 @@ spec:
                   - name
                   type: object
                 type: array
+              maintenance:
+                description: >-
+                  Set from before a disruptive step until the resource is well, and has its
+                  traffic back.
+                properties:
+                  changedAt:
+                    description: When the last step was seen to have ended.
+                    format: date-time
+                    type: string
+                  drainedSince:
+                    description: Since when they have had none.
+                    format: date-time
+                    type: string
+                  drains:
+                    description: Its pool members are to get no traffic, in every phase but Restoring.
+                    type: boolean
+                  phase:
+                    enum:
+                    - Draining
+                    - Changing
+                    - Verifying
+                    - Failed
+                    - "Off"
+                    - Restoring
+                    type: string
+                  staleSigns:
+                    description: >-
+                      Hashes of what the checks showed before the last restart, which proves nothing
+                      now.
+                    items:
+                      type: string
+                    type: array
+                  wellSince:
+                    description: Since when every check has passed.
+                    format: date-time
+                    type: string
+                required:
+                - drains
+                - phase
+                type: object
+              movedFrom:
+                description: The object whose place this one has taken.
+                properties:
+                  defaultName:
+                    description: What the resource is called unless the spec says.
+                    type: string
+                  id:
+                    description: The id of the resource that it handed over.
+                    type: string
+                  mark:
+                    description: Its owner mark, which that resource may still have.
+                    type: string
+                  object:
+                    description: The object, as NAMESPACE/NAME.
+                    type: string
+                required:
+                - defaultName
+                - id
+                - mark
+                - object
+                type: object
+              movedTo:
+                description: >-
+                  The object that takes this one's place, as NAMESPACE/NAME. This one makes no
+                  further call.
+                type: string
               observedGeneration:
                 default: -1
                 description: >-
@@ -725,6 +850,9 @@ spec:
                         description: What to send, and what was seen before, in the kind's own terms.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      copy:
+                        description: The copy that it makes before data is lost.
+                        type: string
                       creates:
                         description: This call makes the resource.
                         type: boolean
@@ -827,6 +955,9 @@ spec:
                         description: What to send, and what was seen before, in the kind's own terms.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      copy:
+                        description: The copy that it makes before data is lost.
+                        type: string
                       creates:
                         description: This call makes the resource.
                         type: boolean
@@ -926,6 +1057,9 @@ spec:
                   unconfirmedSince:
                     description: Since when the cloud has been waiting for a confirmation.
                     format: date-time
+                    type: string
+                  unwell:
+                    description: What it has waited for in vain after the change, which is therefore reverted.
                     type: string
                   verb:
                     type: string

@@ -316,7 +316,7 @@ spec:
                       - reason
                       type: object
                     reverted:
-                      description: Someone else reverted the last try.
+                      description: "The last try was reverted: by someone else, or with a failure, because it left the resource unwell."
                       type: boolean
                     stamp:
                       description: The desired value that the tries were for.
@@ -492,6 +492,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copiedFor:
+                description: A hash of the loss of data for which a snapshot is complete.
+                type: string
               deletionHeldSince:
                 description: >-
                   Since when the deletion has been held as one of too many. Only a person ends
@@ -610,6 +613,72 @@ spec:
                   - name
                   type: object
                 type: array
+              maintenance:
+                description: >-
+                  Set from before a disruptive step until the resource is well, and has its
+                  traffic back.
+                properties:
+                  changedAt:
+                    description: When the last step was seen to have ended.
+                    format: date-time
+                    type: string
+                  drainedSince:
+                    description: Since when they have had none.
+                    format: date-time
+                    type: string
+                  drains:
+                    description: Its pool members are to get no traffic, in every phase but Restoring.
+                    type: boolean
+                  phase:
+                    enum:
+                    - Draining
+                    - Changing
+                    - Verifying
+                    - Failed
+                    - "Off"
+                    - Restoring
+                    type: string
+                  staleSigns:
+                    description: >-
+                      Hashes of what the checks showed before the last restart, which proves nothing
+                      now.
+                    items:
+                      type: string
+                    type: array
+                  wellSince:
+                    description: Since when every check has passed.
+                    format: date-time
+                    type: string
+                required:
+                - drains
+                - phase
+                type: object
+              movedFrom:
+                description: The object whose place this one has taken.
+                properties:
+                  defaultName:
+                    description: What the resource is called unless the spec says.
+                    type: string
+                  id:
+                    description: The id of the resource that it handed over.
+                    type: string
+                  mark:
+                    description: Its owner mark, which that resource may still have.
+                    type: string
+                  object:
+                    description: The object, as NAMESPACE/NAME.
+                    type: string
+                required:
+                - defaultName
+                - id
+                - mark
+                - object
+                type: object
+              movedTo:
+                description: >-
+                  The object that takes this one's place, as NAMESPACE/NAME. This one makes no
+                  further call.
+                type: string
               observedGeneration:
                 default: -1
                 description: >-
@@ -632,6 +701,9 @@ spec:
                         description: What to send, and what was seen before, in the kind's own terms.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      copy:
+                        description: The copy that it makes before data is lost.
+                        type: string
                       creates:
                         description: This call makes the resource.
                         type: boolean
@@ -734,6 +806,9 @@ spec:
                         description: What to send, and what was seen before, in the kind's own terms.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      copy:
+                        description: The copy that it makes before data is lost.
+                        type: string
                       creates:
                         description: This call makes the resource.
                         type: boolean
@@ -833,6 +908,9 @@ spec:
                   unconfirmedSince:
                     description: Since when the cloud has been waiting for a confirmation.
                     format: date-time
+                    type: string
+                  unwell:
+                    description: What it has waited for in vain after the change, which is therefore reverted.
                     type: string
                   verb:
                     type: string

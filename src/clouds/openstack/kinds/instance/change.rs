@@ -79,6 +79,13 @@ pub enum Change {
         #[serde(default)]
         was_off: bool,
     },
+    Reboot {
+        hard: bool,
+        after: Option<String>,
+    },
+    Snapshot {
+        name: String,
+    },
     Start {
         after: Option<String>,
     },
@@ -127,6 +134,8 @@ impl Change {
             Self::ConfirmResize => ("ConfirmResize", InPlace, SLOW),
             Self::RevertResize => ("RevertResize", Disruptive, SLOW),
             Self::Rebuild { .. } => ("Rebuild", Destructive, SLOW),
+            Self::Reboot { .. } => ("Reboot", Disruptive, QUICK),
+            Self::Snapshot { .. } => ("Snapshot", Disruptive, SLOW),
             Self::Start { .. } => ("Start", InPlace, QUICK),
             Self::Stop { .. } => ("Stop", Disruptive, QUICK),
             Self::Shelve { .. } => ("Shelve", Disruptive, SLOW),
@@ -141,7 +150,18 @@ impl Change {
             _ => None,
         };
         let loses = matches!(self, Self::Rebuild { .. }).then_some("all that is on its root disk");
-        Step { subject: subject.cloned(), loses, ..Step::new(verb, impact, windows, self) }
+        let restarts = matches!(
+            self,
+            Self::Resize { .. }
+                | Self::RevertResize
+                | Self::Rebuild { .. }
+                | Self::Reboot { .. }
+                | Self::Start { .. }
+                | Self::Stop { .. }
+                | Self::Shelve { .. }
+                | Self::Unshelve { .. }
+        );
+        Step { subject: subject.cloned(), loses, restarts, ..Step::new(verb, impact, windows, self) }
     }
 
     /// Its step, or why Nova would not take it even after the steps before it.
@@ -196,6 +216,10 @@ impl Change {
                 let user_data = desired.and_then(Desired::user_data).cloned();
                 action("rebuild", rebuild(image, desired)).up_to(REBUILD_WITH_USER_DATA).concealing(user_data)
             }
+            Self::Reboot { hard, .. } => {
+                action("reboot", json!({"type": if *hard { "HARD" } else { "SOFT" }}))
+            }
+            Self::Snapshot { name } => action("createImage", json!({"name": name})),
             Self::Start { .. } => action("os-start", Value::Null),
             Self::Stop { .. } => action("os-stop", Value::Null),
             Self::Shelve { .. } => action("shelve", Value::Null),

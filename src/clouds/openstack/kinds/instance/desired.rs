@@ -37,6 +37,7 @@ pub struct Desired {
     /// By id, what the spec calls its networks, ports and security groups.
     pub names: Entries,
     pub has_run: bool,
+    pub reboots: [super::reboot::Request; 2],
     /// Of a server that is off, though the spec does not ask for that.
     pub stopped_by: Option<Author>,
     /// In base64. A running server does not mind if its Secret has gone; only a rebuild does.

@@ -4,7 +4,7 @@ use super::change::{KEEPS_VOLUMES, REBUILD_WITH_KEY_PAIR, REBUILD_WITH_USER_DATA
 use super::create::{TAGS_AT_CREATE, scheduler_hints};
 use super::prelude::*;
 use super::spec::PowerState;
-use super::{interfaces, user_data, volumes};
+use super::{interfaces, reboot, user_data, volumes};
 use crate::guard::Value;
 
 /// Nova's usual database does not tell "Web" from "web".
@@ -40,7 +40,14 @@ pub fn targets(desired: &Desired) -> Vec<Target> {
     };
     let tags = spec.distinct_tags().into_iter().map(tag);
     let lists = volumes::targets(desired).into_iter().chain(interfaces::targets(desired));
-    optional.into_iter().flatten().chain(metadata).chain(tags).chain(lists).collect()
+    optional
+        .into_iter()
+        .flatten()
+        .chain(metadata)
+        .chain(tags)
+        .chain(lists)
+        .chain(reboot::targets(desired))
+        .collect()
 }
 
 /// Nova starts every new server.
@@ -72,6 +79,7 @@ pub fn differences(desired: &Desired, observed: &Observed, applied: &[&str]) -> 
     diff.flavor();
     diff.root_disk();
     diff.fixed_at_creation();
+    diff.found.extend(reboot::differences(desired, observed));
     if !power_first {
         diff.power();
     }

@@ -81,9 +81,8 @@ impl fmt::Display for Disk {
 
 pub fn disks(spec: &InstanceSpec) -> Vec<Disk> {
     let devices = spec.block_device.as_deref().unwrap_or_default();
-    let names_image = spec.image_id.is_some() || spec.image_name.is_some();
     let default_boot_index = |index: usize, source: SourceType| {
-        let can_boot = source == SourceType::Image || (source != SourceType::Blank && !names_image);
+        let can_boot = source == SourceType::Image || (source != SourceType::Blank && !spec.names_an_image());
         let boots = index == 0 && can_boot && devices.iter().all(|device| device.boot_index != Some(0));
         if boots { 0 } else { -1 }
     };

@@ -61,6 +61,14 @@ pub fn grade(change: &Change, request_id: Option<&str>, observed: &Observed) -> 
             }
             trail => trail.failure(observed),
         },
+        // Taking it for lost would reboot it twice.
+        Change::Reboot { .. } if observed.actions.is_empty() => Grade::Shown,
+        Change::Reboot { after, .. } => match logged("reboot", after) {
+            Trail { ours: Some(action), .. } if !action.failed() && health.takes_changes() => Grade::Done,
+            trail => trail.failure(observed),
+        },
+        // Only the image shows that.
+        Change::Snapshot { .. } => Grade::NoTrace,
         Change::Start { after } => reaches("start", after, &["ACTIVE"]),
         Change::Stop { after } => reaches("stop", after, &["SHUTOFF"]),
         Change::Shelve { after } => reaches("shelve", after, &["SHELVED", "SHELVED_OFFLOADED"]),

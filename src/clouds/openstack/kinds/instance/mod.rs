@@ -17,10 +17,13 @@ mod links;
 mod preflight;
 mod prelude;
 mod read;
+mod readiness;
+mod reboot;
 mod references;
 mod replacement;
 mod resolve;
 mod server;
+mod snapshot;
 mod spec;
 mod state;
 mod user_data;
@@ -129,6 +132,20 @@ impl Compare for Instance {
         author::author_of(cx.cloud, id, field).await
     }
 
+    async fn readiness(
+        cx: &Context<'_, Self>,
+        spec: &InstanceSpec,
+        observed: &Observed,
+        resolver: &Resolver<'_>,
+        may_read: bool,
+    ) -> Option<Readiness> {
+        readiness::readiness(cx.cloud, spec, observed, resolver, may_read).await
+    }
+
+    fn copy(spec: &InstanceSpec, observed: &Observed) -> Option<Result<Step>> {
+        snapshot::step(spec, observed)
+    }
+
     fn confirmation(spec: &InstanceSpec) -> Confirmation {
         spec.resize.as_ref().map(|resize| resize.confirmation()).unwrap_or_default()
     }
@@ -165,5 +182,9 @@ impl Apply for Instance {
 
     fn grade(call: &TypedCall<Change>, observed: &Observed) -> Grade {
         grade::grade(&call.change, call.request_id.as_deref(), observed)
+    }
+
+    async fn trace(cx: &Context<'_, Self>, call: &Call) -> Result<Option<Grade>> {
+        snapshot::trace(cx.cloud, call).await
     }
 }

@@ -2,6 +2,7 @@
 //! the old server is gone (G8).
 
 use super::prelude::*;
+use super::spec::BlockDevice;
 use crate::clouds::openstack::cinder::require_detached;
 
 pub async fn note_inputs(
@@ -11,8 +12,11 @@ pub async fn note_inputs(
     problems: &mut Problems,
 ) -> Result<()> {
     let (spec, disks) = (&desired.spec, desired.disks_to_create());
-    let names_an_image = spec.image_id.is_some() || spec.image_name.is_some();
-    if !names_an_image && (!disks.iter().any(Disk::boots) || disks.iter().any(Disk::borrows_image)) {
+    let lacks_an_image =
+        |it: &BlockDevice| it.source_type == SourceType::Image && it.uuid.is_none() && it.uuid_ref.is_none();
+    if !spec.names_an_image()
+        && (!disks.iter().any(Disk::boots) || spec.block_device.iter().flatten().any(lacks_an_image))
+    {
         let message = "there is nothing to boot from; set imageName or imageId, or a blockDevice with a uuid";
         problems.note(Err::<(), _>(invalid_spec(message)))?;
     }
@@ -47,8 +51,8 @@ async fn require_disk(cloud: &OpenStack, disk: &Disk) -> Result<()> {
         (SourceType::Snapshot, Some(id)) => {
             cloud.require_in_cinder("snapshot", id, "blockDevice").await.map(|()| 0)?
         }
-        // Its Volume is being waited for.
-        (SourceType::Volume, None) => 0,
+        // Its object is being waited for.
+        (SourceType::Volume | SourceType::Snapshot, None) => 0,
         _ => 1,
     };
     if disk.is_a_volume() && disk.volume_size.unwrap_or(0) < smallest {

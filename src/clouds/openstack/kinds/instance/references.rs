@@ -9,6 +9,8 @@ use super::interfaces;
 use super::links::ServerLinks;
 use super::prelude::*;
 use super::spec;
+use crate::clouds::openstack::cinder::SNAPSHOTS;
+use crate::clouds::openstack::glance::{IMAGES, require_usable as require_usable_image};
 use crate::clouds::openstack::kinds::{key_pair::KeyPair, server_group::ServerGroup, volume::Volume};
 use crate::clouds::openstack::lookup::{Lookups, Named};
 use crate::clouds::openstack::neutron::{NETWORKS, PORTS, SECURITY_GROUPS, preflight};
@@ -16,7 +18,7 @@ use crate::clouds::openstack::nova::SERVERS;
 use crate::clouds::openstack::rest::{self, Links, RestKind, filtered};
 use crate::clouds::openstack::service::is_uuid;
 
-/// The spec with its key pair, volumes and server group by id.
+/// The spec with its key pair, image, disks and server group by id.
 pub fn with_ids(
     spec: &InstanceSpec,
     resolver: &mut Resolver<'_>,
@@ -24,9 +26,25 @@ pub fn with_ids(
 ) -> Result<InstanceSpec> {
     let mut spec = spec.clone();
     problems.note(fill::<KeyPair>(&mut spec.key_pair, &spec.key_pair_ref, resolver))?;
-    for device in spec.block_device.iter_mut().flatten().filter(|it| it.source_type == SourceType::Volume) {
-        device.uuid.iter_mut().for_each(|id| id.make_ascii_lowercase());
-        problems.note(fill::<Volume>(&mut device.uuid, &device.uuid_ref, resolver))?;
+    let image = |reference: &ObjectRef, resolver: &mut Resolver<'_>| {
+        let image = resolver.behind(IMAGES.id(), reference)?;
+        require_usable_image(&image, resolver).map(|()| image.id)
+    };
+    if let Some(reference) = &spec.image_id_ref {
+        spec.image_id = problems.note(image(reference, resolver))?;
+    }
+    for device in spec.block_device.iter_mut().flatten() {
+        match (device.source_type, &device.uuid_ref) {
+            (SourceType::Volume, _) => {
+                device.uuid.iter_mut().for_each(|id| id.make_ascii_lowercase());
+                problems.note(fill::<Volume>(&mut device.uuid, &device.uuid_ref, resolver))?;
+            }
+            (SourceType::Snapshot, Some(it)) => {
+                device.uuid = problems.note(resolver.id_behind(SNAPSHOTS.id(), it))?
+            }
+            (SourceType::Image, Some(it)) => device.uuid = problems.note(image(it, resolver))?,
+            _ => {}
+        }
     }
     for hints in spec.scheduler_hints.iter_mut().flatten() {
         hints.group.iter_mut().for_each(|id| id.make_ascii_lowercase());

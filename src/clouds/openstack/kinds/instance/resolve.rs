@@ -4,7 +4,7 @@ use super::author::{author_of, in_log};
 use super::disks::disks;
 use super::prelude::*;
 use super::references::{self, Networking};
-use super::{collateral, image, interfaces, preflight, read, user_data, volumes};
+use super::{collateral, image, interfaces, preflight, read, reboot, user_data, volumes};
 
 pub async fn resolve(
     cloud: &OpenStack,
@@ -63,6 +63,7 @@ pub async fn resolve(
         create_takes_groups,
         names,
         has_run: observed.is_some_and(|observed| observed.server.launched_at.is_some()),
+        reboots: reboot::requests(spec, resolver),
         stopped_by,
         user_data,
         current_metadata: observed.map(|observed| observed.server.metadata.entries()).unwrap_or_default(),

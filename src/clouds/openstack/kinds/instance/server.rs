@@ -7,6 +7,10 @@ use serde::Deserializer;
 
 use crate::clouds::openstack::prelude::*;
 
+/// What a hypervisor says of a guest.
+const RUNNING: u8 = 1;
+const SHUT_DOWN: u8 = 4;
+
 /// Everything known of one server.
 #[derive(Debug, Default, Hash)]
 pub struct Observed {
@@ -208,6 +212,15 @@ impl Server {
 
     pub fn is_off(&self) -> bool {
         self.rests_in(&["SHUTOFF"]) || self.is_shelved()
+    }
+
+    pub fn guest_runs(&self) -> bool {
+        !self.is_off() && self.power_state.is_none_or(|state| state == RUNNING)
+    }
+
+    /// Also while its resize awaits confirmation.
+    pub fn is_stopped(&self) -> bool {
+        self.is_off() || (self.status == "VERIFY_RESIZE" && self.power_state == Some(SHUT_DOWN))
     }
 
     pub fn is_going(&self) -> bool {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::SignedDuration;
+
 use crate::api::ConfirmationSpec;
 use crate::clouds::openstack::prelude::*;
 
@@ -23,6 +25,8 @@ use crate::clouds::openstack::prelude::*;
     validation = Rule::new("size(self.?userDataValues.orValue([])) == 0 || self.?userData.orValue('') != '' || has(self.userDataSecretRef)")
         .message("userDataValues has nothing to fill in; add userData or userDataSecretRef"),
     validation = rules::not_both_id_and_ref("keyPair"),
+    validation = Rule::new("!has(self.imageIdRef) || self.?imageId.orValue('') + self.?imageName.orValue('') == ''")
+        .message("imageIdRef is set beside imageId or imageName; keep only one, so that they cannot disagree"),
 )]
 pub struct InstanceSpec {
     /// The server's name. Defaults to the object's.
@@ -37,9 +41,15 @@ pub struct InstanceSpec {
     pub flavor_name: Option<String>,
     /// Who confirms a resize, and when.
     pub resize: Option<ConfirmationSpec>,
+    /// What has to hold around a disruptive step. With PoolMembers, it is drained and checked even without this.
+    pub readiness: Option<ReadinessSpec>,
+    /// Asks for a reboot.
+    pub reboot: Option<RebootSpec>,
     /// The image to boot from. Changing it wipes the root disk, so it needs approval.
     /// Not used when a blockDevice is the boot volume and names its own source.
     pub image_id: Option<String>,
+    /// An Image, in place of imageId.
+    pub image_id_ref: Option<ObjectRef>,
     /// The name of the image to boot from, in place of imageId.
     pub image_name: Option<String>,
     /// Disks to create or attach with the server. Any change but that of deleteOnTermination replaces the server,
@@ -88,6 +98,8 @@ pub struct InstanceSpec {
     pub tags: Option<Vec<String>>,
     /// Whether the server runs. If absent, settle neither starts nor stops it, and it is Ready only while it runs.
     pub power_state: Option<PowerState>,
+    /// True has the root disk saved as an image before a rebuild, a replacement or a deletion. The image stays, and has no object.
+    pub snapshot_before_destroy: Option<bool>,
     /// Shut the guest down before deleting the server.
     pub stop_before_destroy: Option<bool>,
     /// Detach every port before deleting the server.
@@ -97,6 +109,10 @@ pub struct InstanceSpec {
 }
 
 impl InstanceSpec {
+    pub fn names_an_image(&self) -> bool {
+        self.image_id.is_some() || self.image_id_ref.is_some() || self.image_name.is_some()
+    }
+
     /// Without the host that an administrator may add, as in `zone:host`.
     pub(super) fn zone(&self) -> Option<&str> {
         self.availability_zone.as_deref()?.split(':').next().filter(|zone| !zone.is_empty())
@@ -110,6 +126,43 @@ impl InstanceSpec {
     }
 }
 
+#[serde_with::apply(
+    Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReadinessSpec {
+    /// Text that the guest writes to its console once it is up. What an earlier boot wrote does not count.
+    #[schemars(length(max = 256))]
+    pub console_contains: Option<String>,
+    /// How long all checks have to pass without a break, such as 1m. Defaults to 0s.
+    #[schemars(with = "Option<String>", length(max = 32))]
+    #[x_kube(validation = rules::duration())]
+    pub min_ready: Option<SignedDuration>,
+    /// How long after the step a check may still fail. Then a resize is reverted. Defaults to 10m.
+    #[schemars(with = "Option<String>", length(max = 32))]
+    #[x_kube(validation = rules::duration())]
+    pub timeout: Option<SignedDuration>,
+    /// How long open requests have to finish, once its PoolMembers get no new ones. Defaults to 30s.
+    #[schemars(with = "Option<String>", length(max = 32))]
+    #[x_kube(validation = rules::duration())]
+    pub drain_for: Option<SignedDuration>,
+    /// True neither drains its PoolMembers nor goes by their health.
+    pub ignore_members: Option<bool>,
+}
+
+#[serde_with::apply(
+    Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Clone, Debug, Deserialize, Serialize, KubeSchema)]
+pub struct RebootSpec {
+    /// Any text, such as a date. Each new value reboots a running server once.
+    #[schemars(length(max = 100))]
+    pub request: Option<String>,
+    /// True cuts the power, and does not ask the guest to shut down.
+    pub hard: Option<bool>,
+}
+
 /// One disk of the server.
 #[serde_with::apply(
     Option => #[serde(default, deserialize_with = "blank::as_none", skip_serializing_if = "Option::is_none")],
@@ -120,8 +173,8 @@ impl InstanceSpec {
     validation = Rule::new("!(self.sourceType in ['volume', 'snapshot']) || self.?uuid.orValue('') != '' || has(self.uuidRef)")
         .message("uuid must name the volume or snapshot"),
     validation = rules::not_both_id_and_ref("uuid"),
-    validation = Rule::new("!has(self.uuidRef) || self.sourceType == 'volume'").message("uuidRef names a Volume, so it needs sourceType: volume"),
-    validation = Rule::new("!has(self.uuidRef) || !self.?deleteOnTermination.orValue(false)")
+    validation = Rule::new("!has(self.uuidRef) || self.sourceType != 'blank'").message("a blank disk has no source; remove uuidRef, or change sourceType"),
+    validation = Rule::new("!has(self.uuidRef) || self.sourceType != 'volume' || !self.?deleteOnTermination.orValue(false)")
         .message("a Volume is deleted by its own object; remove deleteOnTermination"),
 )]
 pub struct BlockDevice {
@@ -129,7 +182,7 @@ pub struct BlockDevice {
     pub source_type: SourceType,
     /// The id of the source. For an image it defaults to imageId or imageName.
     pub uuid: Option<String>,
-    /// A Volume, in place of uuid.
+    /// A Volume, a Snapshot or an Image, as sourceType says, in place of uuid.
     pub uuid_ref: Option<ObjectRef>,
     /// Where the disk lives. Defaults to volume.
     pub destination_type: Option<DestinationType>,

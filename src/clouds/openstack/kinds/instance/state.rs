@@ -7,8 +7,6 @@ use super::interfaces;
 use super::prelude::*;
 use super::spec::{Address, InstanceObservation};
 
-const RUNNING: u8 = 1;
-
 pub fn health(observed: &Observed) -> Health {
     let (server, id) = (&observed.server, &observed.server.id);
     let held = |command| {
@@ -19,9 +17,10 @@ pub fn health(observed: &Observed) -> Health {
     match server.status.as_str() {
         _ if server.task_state.is_some() => Health::Busy,
         // Nova leaves a server ACTIVE whose guest the hypervisor has lost or paused.
-        "ACTIVE" if server.power_state.is_some_and(|state| state != RUNNING) => Health::Ailing(format!(
-            "its hypervisor says that the guest is not running; to start it anew, run: openstack server reboot --hard {id}"
-        )),
+        "ACTIVE" if !server.guest_runs() => Health::Ailing(
+            "its hypervisor says that the guest is not running; to start it anew, run `settle reboot --hard` on this object"
+                .to_owned(),
+        ),
         "ACTIVE" | "SHUTOFF" | "SHELVED" | "SHELVED_OFFLOADED" => Health::Usable,
         "VERIFY_RESIZE" if awaits_answer(observed) => Health::Unconfirmed(Box::new(Provisional {
             field: "flavor".to_owned(),

@@ -2,10 +2,12 @@
 //! member is added first, and then the old one goes.
 
 mod server;
+mod traffic;
 
 use std::net::IpAddr;
 
 use super::prelude::*;
+use crate::clouds::openstack::drain::is_drained;
 use crate::clouds::openstack::neutron::SUBNETS;
 use crate::clouds::openstack::neutron::ports::{Ports, is_a_servers};
 use crate::clouds::openstack::nova::SERVERS;
@@ -72,6 +74,7 @@ pub struct PoolMemberObservation {
     pool_id: Option<String>,
     address: Option<String>,
     protocol_port: Option<u32>,
+    /// 0 while it is drained.
     weight: Option<u32>,
     /// What the health monitor says: ONLINE, DRAINING, ERROR, OFFLINE or NO_MONITOR.
     operating_status: Option<String>,
@@ -97,6 +100,7 @@ impl RestKind for PoolMember {
         Field::new("monitorPort", IN_PLACE),
         ADMIN_STATE_UP,
         TAGS,
+        traffic::FIELD,
     ];
     const KEY: Option<fn(&Value) -> String> = Some(endpoint);
     const IS_FOUND_BY_KEY: bool = false;
@@ -113,10 +117,17 @@ impl RestKind for PoolMember {
         observed: Option<&Observed>,
         links: &mut Links<'_, '_>,
     ) -> Result<()> {
+        let mut asker = None;
         if let Some(server) = desired.value("instanceId").as_str().map(str::to_owned) {
             desired.unset("instanceId");
-            server::follow(desired, (&server, spec.instance_id_ref.as_ref()), observed, links).await?;
+            let object = match &spec.instance_id_ref {
+                Some(reference) => Some(links.resolver.behind(SERVERS.id(), reference)?),
+                None => links.resolver.need(SERVERS.id(), &server)?,
+            };
+            server::follow(desired, (&server, object.as_ref()), observed, links).await?;
+            asker = object.filter(|it| it.wants_no_traffic).map(|it| it.key);
         }
+        traffic::follow(desired, asker, observed, links).await?;
         let (wanted, has) =
             (endpoint(&desired.members_at_create().into()), observed.map(|it| endpoint(&it.attributes)));
         let mut fix = Fix::Replace;
@@ -155,7 +166,7 @@ impl RestKind for PoolMember {
             pool_id: member.get("pool_id"),
             address: member.get("address"),
             protocol_port: member.get("protocol_port"),
-            weight: member.get("weight"),
+            weight: if is_drained(member) { Some(0) } else { member.get("weight") },
             operating_status: member.get("operating_status"),
         }
     }

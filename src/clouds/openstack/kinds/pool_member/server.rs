@@ -2,22 +2,19 @@
 
 use std::net::IpAddr;
 
+use serde::de::IgnoredAny;
+
 use super::super::prelude::*;
 use crate::clouds::openstack::neutron::PORTS;
-use crate::clouds::openstack::nova::SERVERS;
 use crate::clouds::openstack::octavia::{LOAD_BALANCERS, POOLS};
 
 /// A member keeps its address for as long as the server has that.
 pub async fn follow(
     desired: &mut Desired,
-    (server, reference): (&str, Option<&ObjectRef>),
+    (server, object): (&str, Option<&Referent<IgnoredAny>>),
     member: Option<&Observed>,
     links: &mut Links<'_, '_>,
 ) -> Result<()> {
-    let object = match reference {
-        Some(reference) => Some(links.resolver.behind(SERVERS.id(), reference)?),
-        None => links.resolver.need(SERVERS.id(), server)?,
-    };
     let subnet = desired.value("subnetId").as_str().map(str::to_owned);
     let stays = |it: &&Observed| subnet.as_ref().is_none_or(|subnet| subnet == it.text("subnet_id"));
     let current: Option<IpAddr> = member.filter(stays).and_then(|it| it.get("address"));

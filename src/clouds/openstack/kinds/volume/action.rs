@@ -1,8 +1,8 @@
-//! Extending and retyping a volume.
+//! The calls that only a volume has.
 
 use super::super::prelude::*;
 use super::spec::{RetypePolicy, VolumeSpec};
-use crate::clouds::openstack::cinder::{CAUSE, SLOW, VOLUMES, holders, until_detached};
+use crate::clouds::openstack::cinder::{BACKUPS, CAUSE, IS_RESTORED, SLOW, VOLUMES, holders, until_detached};
 
 /// From here on an attached volume can grow.
 const ONLINE_EXTEND: u16 = 42;
@@ -12,23 +12,32 @@ const ONLINE_EXTEND: u16 = 42;
 pub enum VolumeAction {
     Extend { size: u32, attached: bool },
     Retype { volume_type: String, policy: RetypePolicy },
+    Backup { name: String },
+    // Moves the mark of a restored volume into its metadata.
+    Remark,
 }
 
 impl VolumeAction {
-    pub fn fix(&self) -> Fix {
+    pub fn step(&self) -> Step {
         let (verb, impact, windows) = match self {
             Self::Extend { attached: false, .. } => ("Extend", Impact::InPlace, VOLUMES.change),
             // With a verb of its own, what failed attached does not count against the try after a detach.
             Self::Extend { attached: true, .. } => ("ExtendAttached", Impact::InPlace, VOLUMES.change),
             Self::Retype { policy: RetypePolicy::Never, .. } => ("Retype", Impact::InPlace, SLOW),
             Self::Retype { policy: RetypePolicy::OnDemand, .. } => ("Retype", Impact::Disruptive, SLOW),
+            Self::Backup { .. } => ("Backup", Impact::Disruptive, SLOW),
+            Self::Remark => ("Mark", Impact::InPlace, VOLUMES.change),
         };
-        Step::new(verb, impact, windows, self).into()
+        Step::new(verb, impact, windows, self)
+    }
+
+    pub fn fix(&self) -> Fix {
+        self.step().into()
     }
 }
 
 impl Action for VolumeAction {
-    fn request(&self, volume: &Observed, _: Option<&Desired>) -> Option<Request> {
+    fn request(&self, volume: &Observed, desired: Option<&Desired>) -> Option<Request> {
         let action =
             |name: &str, body: Value| volume.call(Method::POST, &["action"]).body(json!({name: body}));
         Some(match self {
@@ -36,6 +45,18 @@ impl Action for VolumeAction {
                 .up_to(if *attached { ONLINE_EXTEND } else { 0 }),
             Self::Retype { volume_type, policy } => {
                 action("os-retype", json!({"new_type": volume_type, "migration_policy": policy}))
+            }
+            Self::Backup { name } => {
+                let backup = json!({"volume_id": volume.id, "name": name, "force": true});
+                BACKUPS.call(Method::POST, &[]).body(json!({"backup": backup}))
+            }
+            Self::Remark => {
+                let (desired, mut metadata) =
+                    (desired?, without_nulls(volume.attributes["metadata"].clone()));
+                metadata.extend(without_nulls(desired.value("metadata").clone()));
+                metadata.insert(OWNER_KEY.to_owned(), desired.mark.to_string().into());
+                let description = text(desired.value("description"));
+                volume.update(without_nulls(json!({"description": description, "metadata": metadata})))
             }
         })
     }
@@ -50,6 +71,9 @@ impl Action for VolumeAction {
             Self::Retype { volume_type, .. } => {
                 grade_by(volume.text("volume_type") == volume_type, &volume.health())
             }
+            // Only the backup shows that.
+            Self::Backup { .. } => Grade::NoTrace,
+            Self::Remark => grade_by(volume.attributes[IS_RESTORED] != true, &volume.health()),
         }
     }
 }

@@ -1,15 +1,17 @@
 //! Volume: a disk in Cinder. A VolumeAttach, or an Instance's blockDevice, owns where it is attached.
 
 mod action;
+mod backup;
 mod source;
 mod spec;
 
 use std::collections::HashSet;
 
 use super::prelude::*;
-use crate::clouds::openstack::cinder::{CAUSE, VOLUMES, holders};
+use crate::clouds::openstack::cinder::{CAUSE, IS_RESTORED, SNAPSHOTS, VOLUMES, holders};
 use crate::clouds::openstack::lookup::{Named, not_on_offer};
 use crate::clouds::openstack::nova::{Compute, SERVERS, disks, has_block_devices, is_of_kubernetes};
+use crate::guard;
 use action::VolumeAction;
 use spec::{RetypePolicy, VolumeObservation, VolumeSpec};
 
@@ -61,6 +63,12 @@ impl RestKind for Volume {
             .also_at_create
             .extend(Some(spec.hints()).filter(|it| !it.is_empty()).map(|it| (HINTS.to_owned(), it.into())));
         problems.note(source::add(desired, spec, observed, links).await)?;
+        if observed.is_some_and(|it| it.attributes[IS_RESTORED] == true) {
+            // That one call also sets these, and a description of its own would lose the mark.
+            ["description", "metadata"].into_iter().for_each(|field| desired.mend(field, CreateOnly));
+            let (now, wanted) = (guard::Value::text("the backup's"), guard::Value::text("the volume's own"));
+            desired.compare("restoredMetadata", wanted, Some(now), VolumeAction::Remark.fix());
+        }
         problems.into_result()
     }
 
@@ -78,9 +86,9 @@ impl RestKind for Volume {
         let request = CINDER.get(&["snapshots"]).query("volume_id", &observed.id);
         let snapshots = cloud.list(request, "snapshots", Named::read_leniently).await?;
         let attached = |id: String| SERVERS.blocker(&id, format!("an attachment to server {id}"));
-        let snapshot =
+        let words =
             |it: &Named| format!("the snapshot {}, a restore point", cloud.id_and_name(&it.id, it.name()));
-        let snapshots = snapshots.iter().map(|it| snapshot(it).into());
+        let snapshots = snapshots.iter().map(|it| SNAPSHOTS.blocker(&it.id, words(it)));
         Ok(holders(observed).into_iter().map(attached).chain(snapshots).collect())
     }
 
@@ -103,6 +111,14 @@ impl RestKind for Volume {
             .await
     }
 
+    fn copy(spec: &VolumeSpec, observed: &Observed) -> Option<Result<Step>> {
+        backup::step(spec, observed)
+    }
+
+    async fn trace(cloud: &OpenStack, call: &Call) -> Result<Option<Grade>> {
+        backup::trace(cloud, call).await
+    }
+
     async fn read(cloud: &OpenStack, id: &str) -> Result<Option<Observed>> {
         let mut observed = VOLUMES.read(cloud, id).await?;
         if let Some(observed) = observed.as_mut().filter(|it| it.state().starts_with("error")) {
@@ -113,7 +129,16 @@ impl RestKind for Volume {
 
     fn create(mut members: Members, mark: &Mark) -> Request {
         let hints = members.shift_remove(HINTS);
-        let mut request = VOLUMES.post(members, mark);
+        let mut request = match members.contains_key(source::BACKUP.1) {
+            true => {
+                members.insert(
+                    "description".to_owned(),
+                    Description::default().with_mark(Some(mark.clone())).whole().into(),
+                );
+                VOLUMES.post(members, mark).up_to(source::FROM_BACKUP)
+            }
+            false => VOLUMES.post(members, mark),
+        };
         if let Some((body, hints)) = request.body.as_mut().zip(hints) {
             body[HINTS] = hints;
         }

@@ -2,14 +2,19 @@
 
 use super::super::prelude::*;
 use super::spec::VolumeSpec;
-use crate::clouds::openstack::cinder::VOLUMES;
+use crate::clouds::openstack::cinder::{BACKUPS, SNAPSHOTS, VOLUMES, source_behind};
+use crate::clouds::openstack::glance::{IMAGES, require_usable};
 use crate::guard;
 
 /// Its name in stamps, and in Cinder's create.
 type Source = (&'static str, &'static str);
 const IMAGE: Source = ("image", "imageRef");
 const SNAPSHOT: Source = ("snapshotId", "snapshot_id");
+pub const BACKUP: Source = ("backupId", "backup_id");
 const VOLUME: Source = ("sourceVolId", "source_volid");
+
+/// From here on a create takes a backup.
+pub const FROM_BACKUP: u16 = 47;
 
 pub async fn add(
     desired: &mut Desired,
@@ -32,16 +37,35 @@ pub async fn add(
         )),
         Some(_) => Some(Fix::Replace),
     };
+    let wanted = guard::Value::text(&id);
+    let is_edited =
+        !links.resolver.is_first_look() && links.resolver.applied_stamp(field) != Some(&wanted.stamp);
+    let is_to_be_copied =
+        observed.is_none_or(|it| it.state() == "creating" || (is_edited && fix == Some(Fix::Replace)));
+    // A restore point must not go between the old volume's end and the new one's start.
+    for (_, of) in
+        [(SNAPSHOT, SNAPSHOTS), (BACKUP, BACKUPS)].into_iter().filter(|it| is_to_be_copied && it.0 == source)
+    {
+        links.resolver.need(of.id(), &id)?;
+    }
+    if is_to_be_copied && source == BACKUP && links.cloud.microversion(&CINDER).await? < FROM_BACKUP {
+        return not_possible(format!(
+            "backupId needs Cinder's API 3.{FROM_BACKUP}; restore the backup by hand, and adopt the volume"
+        ));
+    }
     // What a volume says of its origin can change or go, so only an edit counts.
-    desired
-        .add(Target::new(field, guard::Value::text(&id)), fix.map(|fix| Difference::unreadable(field, fix)));
+    desired.add(Target::new(field, wanted), fix.map(|fix| Difference::unreadable(field, fix)));
     desired.also_at_create.insert(member.to_owned(), id.into());
     Ok(())
 }
 
 fn origin(volume: &Observed, source: Source) -> Option<&str> {
     let it = &volume.attributes;
-    if source == IMAGE { it["volume_image_metadata"]["image_id"].as_str() } else { it[source.1].as_str() }
+    match source {
+        IMAGE => it["volume_image_metadata"]["image_id"].as_str(),
+        BACKUP => it["metadata"]["src_backup_id"].as_str(),
+        (_, member) => it[member].as_str(),
+    }
 }
 
 async fn resolve(
@@ -49,35 +73,38 @@ async fn resolve(
     observed: Option<&Observed>,
     links: &mut Links<'_, '_>,
 ) -> Result<Option<(Source, String)>> {
-    let (cloud, resolver) = (links.cloud, &mut *links.resolver);
-    let shown = |source| observed.and_then(|it| origin(it, source)).map(str::to_owned);
-    Ok(Some(if let Some(name) = &spec.image_name {
+    let shown = |source| observed.map(|it| origin(it, source).map(str::to_owned));
+    for (source, of, given) in [
+        (SNAPSHOT, SNAPSHOTS, (&spec.snapshot_id, &spec.snapshot_id_ref)),
+        (BACKUP, BACKUPS, (&spec.backup_id, &spec.backup_id_ref)),
+        (VOLUME, VOLUMES, (&spec.source_vol_id, &spec.source_vol_id_ref)),
+    ] {
+        if let Some(id) = source_behind(links, (of, source.0), given, shown(source)).await? {
+            return Ok(Some((source, id)));
+        }
+    }
+    let (cloud, resolver, own) = (links.cloud, &mut *links.resolver, shown(IMAGE).flatten());
+    let image = if let Some(name) = &spec.image_name {
         // The name may have come to mean another image since.
         let has_it =
             observed.is_some_and(|it| it.attributes["volume_image_metadata"]["image_name"] == **name);
-        let own = shown(IMAGE).filter(|_| has_it);
+        let own = own.filter(|_| has_it);
         let lookup = async { if let Some(id) = own { Ok(id) } else { cloud.image_by_name(name).await } };
-        (IMAGE, resolver.pin("imageName", name, lookup).await?)
+        resolver.pin("imageName", name, lookup).await?
     } else if let Some(id) = &spec.image_id {
         if observed.is_none() {
             cloud.image_by_id(id, "imageId").await?;
         }
-        (IMAGE, id.to_lowercase())
-    } else if let Some(id) = spec.snapshot_id.as_ref().or(spec.source_vol_id.as_ref()) {
-        let (source, noun) =
-            if spec.snapshot_id.is_some() { (SNAPSHOT, "snapshot") } else { (VOLUME, "volume") };
-        if observed.is_none() {
-            cloud.require_in_cinder(noun, id, source.0).await?;
-        }
-        (source, id.to_lowercase())
-    } else if let Some(reference) = &spec.source_vol_id_ref {
-        let followed = resolver.source(VOLUMES.id(), "sourceVolIdRef", reference);
-        let as_found = shown(VOLUME).filter(|_| resolver.is_first_look());
-        let lookup = async { as_found.map_or(followed, Ok) };
-        (VOLUME, resolver.pin("sourceVolIdRef", &reference.to_string(), lookup).await?)
+        id.to_lowercase()
+    } else if let Some(reference) = &spec.image_id_ref {
+        let followed = resolver.source(IMAGES.id(), "imageIdRef", reference);
+        let followed = followed.and_then(|it| require_usable(&it, resolver).map(|()| it.id));
+        let as_found = own.filter(|_| resolver.is_first_look());
+        resolver.pin("imageIdRef", &reference.to_string(), async { as_found.map_or(followed, Ok) }).await?
     } else {
         return Ok(None);
-    }))
+    };
+    Ok(Some((IMAGE, image)))
 }
 
 async fn is_snapshot_of(cloud: &OpenStack, id: &str, volume: &Observed) -> Result<bool> {
@@ -87,9 +114,10 @@ async fn is_snapshot_of(cloud: &OpenStack, id: &str, volume: &Observed) -> Resul
 
 /// In GiB, for a create with the attributes `new`. It also checks that the source can be copied now (G12).
 pub async fn smallest_size(cloud: &OpenStack, new: &Value) -> Result<Option<u32>> {
-    let (noun, id) = match [IMAGE, SNAPSHOT, VOLUME].map(|(_, member)| new[member].as_str()) {
+    let (noun, id) = match [IMAGE, SNAPSHOT, BACKUP, VOLUME].map(|(_, member)| new[member].as_str()) {
         [Some(id), ..] => return Ok(cloud.active_image(id, "imageId").await?.min_disk),
-        [_, Some(id), _] => ("snapshot", id),
+        [_, Some(id), ..] => ("snapshot", id),
+        [.., Some(id), _] => ("backup", id),
         [.., Some(id)] => ("volume", id),
         _ => return Ok(None),
     };

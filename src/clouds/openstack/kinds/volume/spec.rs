@@ -6,7 +6,9 @@ use crate::clouds::openstack::prelude::*;
 #[serde_with::apply(Option => #[serde(default, deserialize_with = "blank::as_none")])]
 #[derive(Deserialize, Serialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
-#[x_kube(validation = rules::at_most_one(&["imageId", "imageName", "snapshotId", "sourceVolId", "sourceVolIdRef"]))]
+#[x_kube(validation = rules::at_most_one(&[
+    "imageId", "imageIdRef", "imageName", "snapshotId", "snapshotIdRef", "backupId", "backupIdRef", "sourceVolId", "sourceVolIdRef",
+]))]
 pub struct VolumeSpec {
     /// The volume's name. Defaults to the object's.
     #[schemars(length(max = 255))]
@@ -30,16 +32,25 @@ pub struct VolumeSpec {
     /// The image to fill it from. Changing what it is made from replaces the volume.
     #[schemars(length(max = 36))]
     pub image_id: Option<String>,
+    /// An Image, in place of imageId. Like every source, it is needed only until the volume has been made.
+    pub image_id_ref: Option<ObjectRef>,
     /// The image's name, in place of imageId.
     #[schemars(length(max = 255))]
     pub image_name: Option<String>,
     /// The snapshot to make it from.
     #[schemars(length(max = 36))]
     pub snapshot_id: Option<String>,
+    /// A Snapshot, in place of snapshotId.
+    pub snapshot_id_ref: Option<ObjectRef>,
+    /// The backup to restore into it.
+    #[schemars(length(max = 36))]
+    pub backup_id: Option<String>,
+    /// A VolumeBackup, in place of backupId.
+    pub backup_id_ref: Option<ObjectRef>,
     /// The volume to clone.
     #[schemars(length(max = 36))]
     pub source_vol_id: Option<String>,
-    /// A Volume, in place of sourceVolId. It is needed only until the clone has been made.
+    /// A Volume, in place of sourceVolId.
     pub source_vol_id_ref: Option<ObjectRef>,
     /// Metadata keys to set. Keys that others have set are left alone.
     #[schemars(extend("maxProperties" = 256, "additionalProperties" = {"type": "string", "maxLength": 255}))]
@@ -47,6 +58,8 @@ pub struct VolumeSpec {
     pub metadata: Option<Entries>,
     /// Hints for Cinder's scheduler; several entries are merged. They count only when the volume is created.
     pub scheduler_hints: Option<Vec<VolumeHints>>,
+    /// True has the volume backed up before it is deleted or replaced. The backup stays, and has no object.
+    pub backup_before_destroy: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]

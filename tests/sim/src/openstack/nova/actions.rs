@@ -47,6 +47,22 @@ pub fn act(cloud: &mut Cloud, request: &Request, id: &str) -> Outcome {
             Ok(Reply::empty(202))
         }
         "rebuild" => rebuild(cloud, request, id, given),
+        "os-getConsoleOutput" => match cloud.nova.server(request, id)? {
+            server if server.power_state == 1 => {
+                Ok(Reply::json(200, json!({"output": server.console(request.now)})))
+            }
+            _ => Err(Refusal::new(409, format!("Instance {id} is not ready"))),
+        },
+        "createImage" => {
+            let server = cloud.nova.server(request, id)?;
+            server.check_idle(request, name, &[Active, Stopped, Paused])?;
+            let steps = scripts::snapshot(&cloud.settings, server);
+            if !server.fails_at("snapshot") {
+                cloud.glance.snapshot(given, request.user()?, request.now);
+            }
+            jobs::begin(cloud, request, id, "createImage", steps);
+            Ok(Reply::empty(202))
+        }
         "lock" | "unlock" => set_lock(cloud, request, id, name == "lock", given),
         "forceDelete" => destroy(cloud, request, id).map(|_| Reply::empty(202)),
         name => change_power(cloud, request, id, name),
@@ -58,6 +74,7 @@ fn change_power(cloud: &mut Cloud, request: &Request, id: &str, name: &str) -> O
     let (verb, allowed, steps): (_, &[VmState], _) = match name {
         "os-stop" => ("stop", &[Active, Error], scripts::stop(settings, server)),
         "os-start" => ("start", &[Stopped], scripts::start(settings, server)),
+        "reboot" => ("reboot", &[Active], scripts::reboot(settings, server)),
         "shelve" => ("shelve", &[Active, Stopped, Paused], scripts::shelve(settings, server)),
         "unshelve" => ("unshelve", &[Shelved, ShelvedOffloaded], scripts::unshelve(settings, server)),
         "pause" => ("pause", &[Active], scripts::quick("pausing", Paused, "compute_pause_instance")),

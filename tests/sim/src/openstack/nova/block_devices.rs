@@ -6,7 +6,7 @@ use super::server::{Attachment, Server};
 use super::{schema, unexpected};
 use crate::openstack::cinder::VOLUME_TYPES;
 use crate::openstack::cloud::Cloud;
-use crate::openstack::paths::VOLUMES;
+use crate::openstack::paths::{SNAPSHOTS, VOLUMES};
 use crate::openstack::rest::Store;
 use crate::openstack::wire::{Outcome, Refusal, Request, items, text};
 
@@ -84,6 +84,12 @@ fn source(cloud: &Cloud, request: &Request, given: &Value) -> Outcome<Source> {
                     format!("Invalid volume: volume {id} status must be available, but is {status}."),
                 )),
             };
+        }
+        "snapshot" if cloud.store.find(user, SNAPSHOTS, id).is_ok() => {
+            let snapshot = cloud.store.find(user, SNAPSHOTS, id)?;
+            return Ok(Source::New(
+                json!({"name": "", "description": "", "size": snapshot["size"], "snapshot_id": id}),
+            ));
         }
         kind @ ("image" | "snapshot") => return Err(invalid(&format!("failed to get {kind} {id}."))),
         _ => return Err(invalid("Invalid source_type field.")),

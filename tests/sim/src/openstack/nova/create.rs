@@ -114,6 +114,7 @@ fn new_server(cloud: &Cloud, request: &Request, given: &Value) -> Outcome<Server
         updated: request.now,
         launched: None,
         actions: Vec::new(),
+        boots: Vec::new(),
         epoch: 0,
         deleting: false,
     })

@@ -29,6 +29,8 @@ pub enum Step {
     Host(bool),
     SetFlavor(Arc<Flavor>),
     Launched,
+    StopGuest,
+    StartGuest,
     /// An event in the action log.
     Passed(&'static str),
     Failed(&'static str),
@@ -170,6 +172,8 @@ fn change(server: &mut Server, step: Step, action: usize, now: Timestamp) {
         Step::Host(has_host) => server.has_host = has_host,
         Step::SetFlavor(flavor) => server.flavor = flavor,
         Step::Launched => server.launched = Some(now),
+        Step::StopGuest => return server.stop_guest(now),
+        Step::StartGuest => return server.start_guest(now),
         Step::Fault(message) => {
             (server.state, server.task, server.fault) = (VmState::Error, None, Some((message, now)))
         }

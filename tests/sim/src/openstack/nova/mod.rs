@@ -6,6 +6,7 @@ mod block_devices;
 mod collections;
 mod create;
 mod flavors;
+mod guest;
 mod interfaces;
 mod jobs;
 mod schema;
@@ -55,6 +56,11 @@ impl Nova {
 
     pub fn lose_cell_of_newest_server(&mut self) {
         self.unreachable.extend(self.existing.values().next_back().cloned());
+    }
+
+    /// `None` unless the server has `lab_boot`.
+    pub fn guest_serves(&self, id: &str, time: jiff::Timestamp) -> Option<bool> {
+        self.servers.get(id).filter(|it| it.metadata.contains_key("lab_boot")).map(|it| it.serves_at(time))
     }
 
     pub fn inventory(&self) -> impl Iterator<Item = String> {

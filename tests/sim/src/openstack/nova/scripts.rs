@@ -48,7 +48,7 @@ pub fn build(settings: &Settings, server: &Server, nics: Vec<Nic>, devices: Vec<
     if server.fails_at("spawn") {
         steps.extend(give_up(server));
     } else {
-        steps.extend([Launched, Become(Active), Passed(BUILD_EVENT)]);
+        steps.extend([Launched, StartGuest, Become(Active), Passed(BUILD_EVENT)]);
     }
     steps.push(DeleteIfAsked);
     steps
@@ -91,7 +91,7 @@ pub fn resize(settings: &Settings, server: &Server, flavor: Arc<Flavor>) -> Vec<
         steps.extend([Wait(BEAT), Failed("compute_resize_instance"), NoTask]);
         return steps;
     }
-    steps.push(hypervisor(settings, server));
+    steps.extend([StopGuest, hypervisor(settings, server)]);
     if server.fails_at("migrate_disk") {
         steps.extend([Failed("compute_resize_instance"), asked_to_fail("migrate_disk")]);
         return steps;
@@ -106,6 +106,7 @@ pub fn resize(settings: &Settings, server: &Server, flavor: Arc<Flavor>) -> Vec<
         ]);
         return steps;
     }
+    steps.extend((server.state == Active).then_some(StartGuest));
     steps.extend([Launched, Become(Resized), Passed("compute_finish_resize")]);
     let asked = server.metadata.get("lab_auto_confirm").is_some_and(|value| value == "true");
     if let Some(window) = settings.confirm_window.or(asked.then_some(LAB_CONFIRM_WINDOW)) {
@@ -120,23 +121,44 @@ pub fn confirm(settings: &Settings, server: &Server, migration: &Migration) -> V
 }
 
 pub fn revert(settings: &Settings, server: &Server, migration: Migration) -> Vec<Step> {
-    let mut steps = vec![Task("resize_reverting"), Wait(BEAT), Passed("compute_revert_resize")];
+    let mut steps = vec![Task("resize_reverting"), StopGuest, Wait(BEAT), Passed("compute_revert_resize")];
     steps.extend([SetFlavor(migration.old_flavor), hypervisor(settings, server), Launched]);
     steps.push(Passed("compute_finish_revert_resize"));
     match migration.old_state {
         // This reads VERIFY_RESIZE once more, with the old flavor.
         Stopped => steps.extend(stop(settings, server)),
-        state => steps.push(Become(state)),
+        state => steps.extend([StartGuest, Become(state)]),
     }
     steps
 }
 
 pub fn stop(settings: &Settings, server: &Server) -> Vec<Step> {
-    vec![Task("powering-off"), hypervisor(settings, server), Become(Stopped), Passed("compute_stop_instance")]
+    vec![
+        Task("powering-off"),
+        StopGuest,
+        hypervisor(settings, server),
+        Become(Stopped),
+        Passed("compute_stop_instance"),
+    ]
 }
 
 pub fn start(settings: &Settings, server: &Server) -> Vec<Step> {
-    vec![Task("powering-on"), hypervisor(settings, server), Become(Active), Passed("compute_start_instance")]
+    vec![
+        Task("powering-on"),
+        hypervisor(settings, server),
+        StartGuest,
+        Become(Active),
+        Passed("compute_start_instance"),
+    ]
+}
+
+pub fn reboot(settings: &Settings, server: &Server) -> Vec<Step> {
+    let end = Passed("compute_reboot_instance");
+    vec![Task("rebooting"), StopGuest, hypervisor(settings, server), StartGuest, Become(Active), end]
+}
+
+pub fn snapshot(settings: &Settings, server: &Server) -> Vec<Step> {
+    vec![Task("image_uploading"), hypervisor(settings, server), NoTask, Passed("compute_snapshot_instance")]
 }
 
 /// An operation in which the lab's hypervisor takes no time.
@@ -145,7 +167,7 @@ pub fn quick(task: &'static str, state: VmState, event: &'static str) -> Vec<Ste
 }
 
 pub fn shelve(settings: &Settings, server: &Server) -> Vec<Step> {
-    let mut steps = vec![Task("shelving"), hypervisor(settings, server)];
+    let mut steps = vec![Task("shelving"), StopGuest, hypervisor(settings, server)];
     if server.volume_backed {
         steps.extend([Host(false), Become(ShelvedOffloaded), Passed("compute_shelve_offload_instance")]);
     } else {
@@ -168,20 +190,21 @@ pub fn unshelve(settings: &Settings, server: &Server) -> Vec<Step> {
     if server.fails_at("spawn") {
         steps.extend([Failed("compute_unshelve_instance"), NoTask]);
     } else {
-        steps.extend([Host(true), Launched, Become(Active), Passed("compute_unshelve_instance")]);
+        steps.extend([Host(true), Launched, StartGuest, Become(Active), Passed("compute_unshelve_instance")]);
     }
     steps
 }
 
 pub fn rebuild(settings: &Settings, server: &Server) -> Vec<Step> {
-    let mut steps = vec![Task("rebuilding"), Passed("rebuild_server"), hypervisor(settings, server)];
+    let mut steps =
+        vec![Task("rebuilding"), StopGuest, Passed("rebuild_server"), hypervisor(settings, server)];
     steps.extend([Task("rebuild_block_device_mapping"), Wait(BEAT)]);
     steps.extend([Task("rebuild_spawning"), hypervisor(settings, server)]);
     if server.fails_at("spawn") {
         steps.extend([Failed("compute_rebuild_instance"), asked_to_fail("spawn")]);
         return steps;
     }
-    steps.extend([Launched, Become(Active), Passed("compute_rebuild_instance")]);
+    steps.extend([Launched, StartGuest, Become(Active), Passed("compute_rebuild_instance")]);
     if server.state == Stopped {
         steps.push(Wait(BEAT));
         steps.extend(stop(settings, server));
@@ -191,5 +214,13 @@ pub fn rebuild(settings: &Settings, server: &Server) -> Vec<Step> {
 
 /// `GET` answers 200 with `DELETED` for a moment before the 404.
 pub fn terminate() -> Vec<Step> {
-    vec![Wait(BEAT), Destroy, Become(Deleted), Passed("compute_terminate_instance"), Wait(BEAT), Forget]
+    vec![
+        StopGuest,
+        Wait(BEAT),
+        Destroy,
+        Become(Deleted),
+        Passed("compute_terminate_instance"),
+        Wait(BEAT),
+        Forget,
+    ]
 }

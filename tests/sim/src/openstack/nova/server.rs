@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::action_log::Action;
 use super::flavors::Flavor;
+use super::guest::Boot;
 use crate::openstack::keystone::User;
 use crate::openstack::wire::{Outcome, Refusal, Request};
 
@@ -94,6 +95,7 @@ pub struct Server {
     pub updated: Timestamp,
     pub launched: Option<Timestamp>,
     pub actions: Vec<Action>,
+    pub boots: Vec<Boot>,
     /// Raised to cancel the jobs that are running.
     pub epoch: u32,
     pub deleting: bool,
@@ -105,6 +107,7 @@ impl Server {
             Some("resize_reverting") => "REVERT_RESIZE",
             Some(task) if task.starts_with("resize_") => "RESIZE",
             Some(task) if task.starts_with("rebuild") => "REBUILD",
+            Some("rebooting") => "REBOOT",
             _ => self.state.words().1,
         }
     }

@@ -1,12 +1,14 @@
 //! Octavia's API, which locks a balancer's whole tree for each change, and stores new values before the work.
 
 mod hooks;
+mod traffic;
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 pub use self::hooks::hooks;
+pub use self::traffic::{check_members, is_served};
 use super::paths::{BALANCERS, L7_POLICIES, L7_RULES, LISTENERS, MEMBERS, MONITORS, POOLS, PORTS};
 use super::rest::{self, Store};
 use super::wire::{Outcome, Refusal, Reply, Request, items, microseconds, text};

@@ -239,7 +239,11 @@ impl Store {
     pub fn delete(&mut self, user: &User, path: &str, key: &str) -> Outcome<()> {
         let (collection, item) = (self.entry(path).collection.clone(), self.find_to_change(user, path, key)?);
         let id = text(&item["id"]);
-        if let Some(states) = collection.states.as_ref().filter(|it| item[&it.attribute] != it.ready) {
+        if let Some(states) = collection
+            .states
+            .as_ref()
+            .filter(|it| item[&it.attribute] != it.ready && item[&it.attribute] != "error")
+        {
             let (ready, state) = (&states.ready, text(&item[&states.attribute]));
             return Err(collection.conflict("InUse", &format!("status must be {ready}, but is {state}.")));
         }

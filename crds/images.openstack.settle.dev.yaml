@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/images.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/snapshots.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/volumebackups.openstack.settle.dev.yaml
