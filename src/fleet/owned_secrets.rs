@@ -81,15 +81,20 @@ impl OwnedSecrets {
         let Some(secret) = found.filter(|it| it.annotations().get(MADE_FOR) == Some(&former.mark.key)) else {
             return Ok(());
         };
-        let entries = secret
-            .data
-            .into_iter()
-            .flatten()
-            .map(|(name, it)| (name, String::from_utf8_lossy(&it.0).into_owned()));
+        let entries = secret.data.iter().flatten();
+        let entries = entries.map(|(name, it)| (name.clone(), String::from_utf8_lossy(&it.0).into_owned()));
         match self.create(owner, to, &entries.collect()).await {
-            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
-            outcome => outcome,
+            Err(kube::Error::Api(status)) if status.is_already_exists() => {}
+            outcome => outcome?,
         }
+        // With a version of its own, it would pass for a new password.
+        self.change(owner.1, to, |copy| {
+            if copy.data == secret.data {
+                let noted = format!("{} {}", hash_of_password(copy), version_of(&secret));
+                copy.annotations_mut().insert(PASSWORD_VERSION.to_owned(), noted);
+            }
+        })
+        .await
     }
 
     /// Makes a generated password outlast its object. `set_on` names the resource that was given it.

@@ -73,6 +73,13 @@ impl Secrets {
         }
     }
 
+    /// For the plan of a move.
+    pub async fn suppose_copy(&self, from: &Key, to: Key, made_for: &str) {
+        if let Ok(secret) = self.read(from).await {
+            self.supposed.lock().insert(to.clone(), Arc::new(secret.copy_as(to, made_for)));
+        }
+    }
+
     /// Returns whether its contents were kept.
     pub(super) fn forget(&self, key: &Key) -> bool {
         self.watched.lock().remove(key).is_some()

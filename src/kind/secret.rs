@@ -33,6 +33,15 @@ impl SecretData {
         Self { version, ..self }
     }
 
+    pub fn copy_as(&self, key: Key, made_for: &str) -> Self {
+        Self {
+            key,
+            version: self.version.clone(),
+            made_for: Some(made_for.to_owned()),
+            entries: self.entries.clone(),
+        }
+    }
+
     /// An entry without the byte-order mark and the line end that an editor may have added.
     pub fn text(&self, name: &str) -> Result<SecretString, Problem> {
         let text = crate::text::decode(self.require(name)?)

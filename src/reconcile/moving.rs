@@ -125,11 +125,7 @@ impl Driver {
                 ))),
             };
         };
-        if let Some((from, to)) =
-            former.status.record.password_secret.as_ref().zip(status.record.password_secret.as_ref())
-        {
-            let [from, to] =
-                [(&former.key, from), (&managed.key, to)].map(|(key, it)| Key::secret(key.namespace(), it));
+        if let Some([from, to]) = password_secrets(&former, managed) {
             self.fleet
                 .owned_secrets
                 .copy((&former.intent, &from), (&managed.key, &managed.intent), &to)
@@ -248,14 +244,19 @@ fn can_hand_over(Managed { status: Status { record, .. }, intent, .. }: &Managed
     can_go_on && record.id().is_some() && record.awaited().is_none()
 }
 
+/// Where a generated password is, and where it goes.
+pub(super) fn password_secrets(former: &Managed, heir: &Managed) -> Option<[Key; 2]> {
+    let name = former.status.record.password_secret.as_ref()?;
+    let renamed = format!("{}{}", heir.key.name, name.strip_prefix(&former.key.name).unwrap_or(name));
+    Some([Key::secret(former.key.namespace(), name), Key::secret(heir.key.namespace(), &renamed)])
+}
+
 /// The status with which `heir` carries on.
 pub(super) fn inheritance(heir: &Managed, former: &Managed) -> Option<Status> {
     let mut record = Record { deletion_held_since: None, waiting: None, ..former.status.record.clone() };
     // Whatever differs in the new spec is no edit that settle has witnessed (G8).
     record.applied.iter_mut().for_each(|applied| applied.generation = heir.intent.generation);
-    let renamed =
-        |name: String| format!("{}{}", heir.key.name, name.strip_prefix(&former.key.name).unwrap_or(&name));
-    record.password_secret = record.password_secret.map(renamed);
+    record.password_secret = password_secrets(former, heir).map(|[_, to]| to.name);
     let moved_from = MovedFrom {
         object: former.key.path(),
         id: record.id()?.to_owned(),

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::driver::Driver;
-use super::moving::inheritance;
+use super::moving::{inheritance, password_secrets};
 use super::report::status_after;
 use crate::api::{Key, Object, Status};
 use crate::guard::{
@@ -51,6 +51,9 @@ impl Driver {
         if let Some(former) = self.former_with_a_resource(&managed)
             && let Some(Ok(heir)) = inheritance(&managed, &former).map(|status| object.with_status(&status))
         {
+            if let Some([from, to]) = password_secrets(&former, &managed) {
+                self.fleet.secrets.suppose_copy(&from, to, &managed.intent.mark.key).await;
+            }
             let mut plan = self.plan_on(&self.parse(heir)?, Freshness::Live).await;
             plan.remarks.push(format!("it takes the place of {}", former.key));
             return Ok(plan);

@@ -3,8 +3,6 @@
 /// Glance and Cinder take 255 characters.
 const LONGEST_STEM: usize = 200;
 
-pub const WITHOUT_A_COPY: &str = "Nothing is lost meanwhile. To go on without one, take that out of the spec";
-
 /// The time tells the tries apart, so that one whose answer was lost can be found.
 pub fn copy_name(of: &str) -> String {
     let stem = String::from_iter(of.trim().chars().take(LONGEST_STEM));

@@ -34,7 +34,7 @@ pub use kinds::*;
 use crate::gate::{Gate, Tls};
 use crate::guard::{Problem, Reason};
 use crate::kind::{Access, Cloud, SecretData};
-use copies::{WITHOUT_A_COPY, copy_name};
+use copies::copy_name;
 use credentials::{Credentials, Pem};
 
 /// Where a certificate authority is looked for when nothing names one.

@@ -218,7 +218,7 @@ fn nothing_is_lost_while_the_copy_fails() {
             rig.delete("it");
             let message = until_stalled(rig, "it").await;
             assert!(
-                count(rig, ": DELETE") == 0 && message.contains("take that out of the spec"),
+                count(rig, ": DELETE") == 0 && message.contains(field),
                 "{message}"
             );
             rig.edit("it", json!({field: false}));

@@ -70,15 +70,14 @@ async fn a_server_and_a_volume_are_copied_before_they_go_and_stay_while_that_fai
     let (server, volume) = (scene.ready_id(SERVER).await, scene.ready_id(VOLUME).await);
     scene.delete(&[SERVER, VOLUME]).await;
     for object in [SERVER, VOLUME] {
-        let has_failed =
-            |it: &Value| ["Failed", "Lost"].iter().any(|word| it["status"].to_string().contains(word));
-        scene.until(object, "left with no copy", has_failed).await;
+        scene.held(object, "TooManyFailures", &["BeforeDestroy to false"]).await;
     }
     assert_eq!(writes_to(&scene, "").iter().filter(|it| *it == "DELETE").count(), 0);
 
     cloud.set_metadata(&server, json!({"lab_fail": "nothing"})).await;
     let mend = json!({"metadata": {"lab_fail": "nothing"}});
     cloud.member.send(Method::POST, "block-storage", &format!("/volumes/{volume}/metadata"), mend).await;
+    scene.cluster.settle("retry --all", "").await.exits(0);
     scene.gone(&[SERVER, VOLUME]).await;
     let images = list(cloud.member.get("image", "/v2/images?visibility=private").await["images"].take());
     let backups =

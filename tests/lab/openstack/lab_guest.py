@@ -30,6 +30,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class WebServer(ThreadingHTTPServer):
     is_on = True
+    request_queue_size = 64
 
     def handle_error(self, *args: object) -> None:
         """A health check hangs up without a word."""

@@ -41,7 +41,7 @@ def section(listener: data_models.Listener, address: str) -> str:
     pool = listener.default_pool
     lines, check = [f"listen {pool.id}", f"bind {on_loopback(address)}:{listener.protocol_port}"], ""
     if monitor := pool.health_monitor:
-        lines.append("option httpchk")
+        lines.append(f"option httpchk {monitor.http_method} {monitor.url_path}")
         check = f"check inter {monitor.delay}s fall {monitor.fall_threshold} rise {monitor.rise_threshold}"
     lines += [
         f"server {it.id} {on_loopback(it.ip_address)}:{it.protocol_port} {check}" for it in members_of(pool)

@@ -8,7 +8,8 @@ use crate::events::Action;
 use crate::promises::Promise;
 use crate::world::World;
 
-/// Both are over after one tick.
+/// Each is over after one tick.
+const MONITOR_CYCLE: SignedDuration = SignedDuration::from_secs(5);
 const DRAIN_FOR: SignedDuration = SignedDuration::from_secs(5);
 const TIMEOUT: SignedDuration = SignedDuration::from_secs(5);
 
@@ -41,7 +42,7 @@ impl Service {
             drains: true,
             members: vec![guard::Member { name: "member".into(), traffic, is_last: false }],
             drain_for: DRAIN_FOR,
-            checks: vec![Check { passes: self.guest_is_up, ..Check::default() }],
+            checks: vec![Check { passes: self.guest_is_up, lags_by: MONITOR_CYCLE, ..Check::default() }],
             timeout: TIMEOUT,
             ..Readiness::default()
         }

@@ -90,8 +90,9 @@ pub fn grade<N: RestKind, C>(change: &Change, call: &TypedCall<C>, observed: &Ob
     (observed.collection.grade_update)(is_shown, observed)
 }
 
+/// A step of a teardown names no fields.
 fn ordered<'a, C>(call: &'a TypedCall<C>, settings: &'a [Setting]) -> impl Iterator<Item = &'a Setting> {
-    settings.iter().filter(|it| call.covers(&it.field))
+    settings.iter().filter(|it| call.fields.is_empty() || call.covers(&it.field))
 }
 
 fn update<N: RestKind>(observed: &Observed, mut members: Members, mark: Option<Mark>) -> Request {

@@ -9,6 +9,18 @@ async fn delete_in_the_foreground(scene: &Scene, (kind, name): Named<'_>) {
 }
 
 #[tokio::test]
+async fn a_cluster_that_moves_keeps_its_generated_password() {
+    let (scene, ionos) = start(Settings::default()).await;
+    scene.apply_samples(&DATABASES[..3]).await;
+    let (id, writes) = (scene.ready_id(CLUSTER).await, ionos.journal().accepted_writes());
+    let password = scene.secret_value("shop-db-cluster-password", "password").await;
+    scene.cluster.settle("move postgrescluster/shop-db orders", "").await.exits(0);
+    assert_eq!(scene.ready_id(("PostgresCluster", "orders")).await, id);
+    assert_eq!(scene.secret_value("orders-cluster-password", "password").await, password);
+    assert_eq!(ionos.journal().accepted_writes(), writes);
+}
+
+#[tokio::test]
 async fn a_pool_is_replaced_at_its_running_patch_level_or_not_at_all() {
     let (scene, ionos) = start(Settings::default()).await;
     scene.apply_samples(&[DATACENTER, LAN, KUBERNETES]).await;

@@ -584,7 +584,7 @@ spec:
                 - message: >-
                     imageIdRef is set beside imageId or imageName; keep only one, so that they
                     cannot disagree
-                  rule: "!has(self.imageIdRef) || self.?imageId.orValue('') + self.?imageName.orValue('') == ''"
+                  rule: "!has(self.imageIdRef) || (self.?imageId.orValue('') == '' && self.?imageName.orValue('') == '')"
               ignoreDrift:
                 description: >-
                   Fields of forProvider that are set on create and on edit only, such as

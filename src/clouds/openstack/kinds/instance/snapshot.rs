@@ -2,7 +2,9 @@
 
 use super::prelude::*;
 use crate::clouds::openstack::glance::IMAGES;
-use crate::clouds::openstack::{WITHOUT_A_COPY, copy_name};
+use crate::clouds::openstack::copy_name;
+
+const WITHOUT_A_COPY: &str = "Nothing is lost meanwhile. To go on without a copy, set snapshotBeforeDestroy to false";
 
 pub fn step(spec: &InstanceSpec, Observed { server, .. }: &Observed) -> Option<Result<Step>> {
     if spec.snapshot_before_destroy != Some(true) || server.launched_at.is_none() || server.is_going() {

@@ -25,7 +25,7 @@ use crate::clouds::openstack::prelude::*;
     validation = Rule::new("size(self.?userDataValues.orValue([])) == 0 || self.?userData.orValue('') != '' || has(self.userDataSecretRef)")
         .message("userDataValues has nothing to fill in; add userData or userDataSecretRef"),
     validation = rules::not_both_id_and_ref("keyPair"),
-    validation = Rule::new("!has(self.imageIdRef) || self.?imageId.orValue('') + self.?imageName.orValue('') == ''")
+    validation = Rule::new("!has(self.imageIdRef) || (self.?imageId.orValue('') == '' && self.?imageName.orValue('') == '')")
         .message("imageIdRef is set beside imageId or imageName; keep only one, so that they cannot disagree"),
 )]
 pub struct InstanceSpec {

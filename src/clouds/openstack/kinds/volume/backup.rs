@@ -4,7 +4,9 @@ use super::super::prelude::*;
 use super::action::VolumeAction;
 use super::spec::VolumeSpec;
 use crate::clouds::openstack::cinder::BACKUPS;
-use crate::clouds::openstack::{WITHOUT_A_COPY, copy_name};
+use crate::clouds::openstack::copy_name;
+
+const WITHOUT_A_COPY: &str = "Nothing is lost meanwhile. To go on without a copy, set backupBeforeDestroy to false";
 
 pub fn step(spec: &VolumeSpec, volume: &Observed) -> Option<Result<Step>> {
     spec.backup_before_destroy.filter(|it| *it)?;
