@@ -6,7 +6,7 @@ use super::driver::Driver;
 use super::reconciler::Next;
 use crate::api::Status;
 use crate::clock;
-use crate::guard::{Call, Observed, Reason, Verdict};
+use crate::guard::{Call, Observed, Phase, Reason, Verdict};
 use crate::observe::{Managed, Observation, TIMER_MARGIN};
 
 pub(super) const AFTER_CALL: Duration = Duration::from_millis(250);
@@ -48,9 +48,7 @@ impl Driver {
                 Reason::ReferenceNotReady | Reason::InUse | Reason::AwaitingDependants => {
                     Some(by_age(waiting_for(status), poll_interval).max(UNHURRIED).min(poll_interval))
                 }
-                Reason::Draining | Reason::Verifying | Reason::Restoring => {
-                    Some(self.follow_interval(managed).max(BETWEEN_CHECKS).min(poll_interval))
-                }
+                Reason::Draining | Reason::Verifying | Reason::Restoring => None,
                 reason if reason.needs_a_person() || reason == Reason::Paused || reason.is_budget_hold() => {
                     None
                 }
@@ -61,8 +59,16 @@ impl Driver {
             },
             Verdict::Settled | Verdict::Act { .. } | Verdict::Release => None,
         };
-        Next::After(wait.unwrap_or(poll) + TIMER_MARGIN)
+        let wait = wait.unwrap_or(poll);
+        Next::After(next_check(status, poll_interval).map_or(wait, |it| it.min(wait)) + TIMER_MARGIN)
     }
+}
+
+/// Its traffic has to come back soon also while it shows a stall, as it does after a revert.
+fn next_check(status: &Status, longest: Duration) -> Option<Duration> {
+    let maintenance = status.record.maintenance.as_ref().filter(|it| !matches!(it.phase, Phase::Failed | Phase::Off))?;
+    let age = maintenance.changed_at.or(maintenance.drained_since).map_or_else(|| waiting_for(status), clock::since);
+    Some(by_age(age, longest).max(BETWEEN_CHECKS))
 }
 
 /// What has taken long will likely take longer: the delay is a sixth of the wait so far.

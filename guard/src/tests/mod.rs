@@ -7,6 +7,7 @@ mod deleting;
 mod forecast;
 mod keys;
 mod limits;
+mod maintenance;
 mod mass_deletion;
 mod namesakes;
 mod owning;

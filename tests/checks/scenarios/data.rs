@@ -217,10 +217,7 @@ fn nothing_is_lost_while_the_copy_fails() {
             rig.until_all_ready().await;
             rig.delete("it");
             let message = until_stalled(rig, "it").await;
-            assert!(
-                count(rig, ": DELETE") == 0 && message.contains(field),
-                "{message}"
-            );
+            assert!(count(rig, ": DELETE") == 0 && message.contains(field), "{message}");
             rig.edit("it", json!({field: false}));
             rig.until_none_is_left().await;
         });

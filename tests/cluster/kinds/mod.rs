@@ -12,11 +12,14 @@ use stage::InCluster;
 
 type Life<'a> = settle_suite::Life<'a, InCluster>;
 
-fn live_each(in_cloud: fn(&str) -> bool, threads: usize, test: impl AsyncFn(&mut Life<'_>) + Sync) {
-    for_each_kind(&catalog::managed_kinds(), in_cloud, threads, |sample| {
+/// The kinds that `make test` has time for on real OpenStack. Between them they use each service but Barbican.
+const ALWAYS_REAL: [&str; 6] = ["Instance", "Volume", "Image", "Subnet", "PoolMember", "DNSRecordSet"];
+
+fn live_each(is_wanted: fn(&(&str, &str)) -> bool, is_real: bool, test: impl AsyncFn(&mut Life<'_>) + Sync) {
+    for_each_kind(&catalog::managed_kinds(), is_wanted, if is_real { 3 } else { 4 }, |sample| {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(Box::pin(async {
-            let mut life = Life::begin(sample, InCluster::start(&sample.cloud).await).await;
+            let mut life = Life::begin(sample, InCluster::start(&sample.cloud, is_real).await).await;
             Box::pin(test(&mut life)).await;
             life.end().await;
         }));
@@ -25,15 +28,15 @@ fn live_each(in_cloud: fn(&str) -> bool, threads: usize, test: impl AsyncFn(&mut
 
 #[test]
 fn real_in_brief() {
-    live_each(|cloud| cloud == "openstack", 3, live_in_brief);
+    live_each(|(_, kind)| ALWAYS_REAL.contains(kind), true, live_in_brief);
 }
 
 #[test]
 #[ignore = "left to `make test-all`"]
 fn real_in_full() {
     live_each(
-        |cloud| cloud == "openstack",
-        3,
+        |(cloud, _)| *cloud == "openstack",
+        true,
         async |life| {
             life.create_minimal_with_a_lost_reply().await;
             life.vanish().await;
@@ -56,7 +59,7 @@ fn real_in_full() {
 /// `tests/checks/kinds` has the rest, against the same simulators.
 #[test]
 fn simulated_clouds() {
-    live_each(|cloud| cloud != "openstack", 4, live_in_brief);
+    live_each(|(_, kind)| !ALWAYS_REAL.contains(kind), false, live_in_brief);
 }
 
 async fn live_in_brief(life: &mut Life<'_>) {

@@ -24,12 +24,13 @@ enum Line {
 }
 
 impl InCluster {
-    pub async fn start(cloud: &str) -> Self {
+    pub async fn start(cloud: &str, is_real: bool) -> Self {
         fn with<S>((scene, cloud): (Scene, S), line: impl Fn(S) -> Line) -> InCluster {
             InCluster { scene, line: line(cloud) }
         }
         match cloud {
-            "openstack" => with(Scene::in_new_project().await, |cloud| Line::OpenStack(Box::new(cloud))),
+            "openstack" if is_real => with(Scene::in_new_project().await, |it| Line::OpenStack(Box::new(it))),
+            "openstack" => with(Scene::on_simulated_openstack().await, |it| Line::OpenStack(Box::new(it))),
             "aiven" => with(simulated_clouds::aiven::start(Default::default()).await, Line::Aiven),
             "ionos" => with(simulated_clouds::ionos::start(Default::default()).await, Line::Ionos),
             "aws" => with(simulated_clouds::aws::start(Default::default()).await, Line::Aws),
@@ -98,7 +99,10 @@ impl Stage for InCluster {
 
     async fn leftovers(&self) -> Vec<String> {
         match &self.line {
-            Line::OpenStack(cloud) => cloud.inventory().await,
+            Line::OpenStack(cloud) => match &cloud.simulator {
+                Some(simulator) => simulator.leftovers(),
+                None => cloud.inventory().await,
+            },
             Line::Aiven(aiven) => aiven.leftovers(),
             Line::Ionos(ionos) => ionos.leftovers(),
             Line::Aws(aws) => aws.leftovers(),

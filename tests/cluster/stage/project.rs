@@ -98,7 +98,14 @@ impl Scene {
     }
 
     pub async fn in_new_project_with(namespace: &str, role: &str) -> (Self, Cloud) {
-        let cloud = Cloud::in_new_project(role).await;
+        Self::on_openstack(namespace, Cloud::in_new_project(role).await).await
+    }
+
+    pub async fn on_simulated_openstack() -> (Self, Cloud) {
+        Self::on_openstack(&unique_name(), Cloud::simulated(Default::default()).await).await
+    }
+
+    async fn on_openstack(namespace: &str, cloud: Cloud) -> (Self, Cloud) {
         let scene = Self::unstarted("openstack", namespace, &cloud.auth_url).await;
         // Real services are slow under load, and each poll adds to that. A test that needs one restarts the operator.
         scene

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 
 /// More than a test has servers, so that each server is in the middle of a request at any time.
 const CONNECTIONS: usize = 8;
-const PAUSE: Duration = Duration::from_millis(20);
+const PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {

@@ -18,11 +18,11 @@ pub fn scenario(name: impl ToString) {
 /// `catalog` has each kind after its cloud. `SETTLE_KIND=Network,Subnet` picks some. Returns each kind's outcome.
 pub fn for_each_kind<T: Send>(
     catalog: &[(&str, &str)],
-    in_cloud: impl Fn(&str) -> bool,
+    is_wanted: impl Fn(&(&str, &str)) -> bool,
     threads: usize,
     test: impl Fn(&Sample) -> T + Sync,
 ) -> Vec<T> {
-    let kinds = Vec::from_iter(picked(catalog).into_iter().filter(|(cloud, _)| in_cloud(cloud)));
+    let kinds = Vec::from_iter(picked(catalog).into_iter().filter(|it| is_wanted(it)));
     let next = AtomicUsize::new(0);
     let work = || {
         let mine = std::iter::from_fn(|| kinds.get(next.fetch_add(1, Ordering::Relaxed)));

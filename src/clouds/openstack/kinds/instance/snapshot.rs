@@ -1,10 +1,11 @@
 //! The image that is made of a server before it loses its root disk.
 
 use super::prelude::*;
-use crate::clouds::openstack::glance::IMAGES;
 use crate::clouds::openstack::copy_name;
+use crate::clouds::openstack::glance::IMAGES;
 
-const WITHOUT_A_COPY: &str = "Nothing is lost meanwhile. To go on without a copy, set snapshotBeforeDestroy to false";
+const WITHOUT_A_COPY: &str =
+    "Nothing is lost meanwhile. To go on without a copy, set snapshotBeforeDestroy to false";
 
 pub fn step(spec: &InstanceSpec, Observed { server, .. }: &Observed) -> Option<Result<Step>> {
     if spec.snapshot_before_destroy != Some(true) || server.launched_at.is_none() || server.is_going() {

@@ -6,7 +6,8 @@ use super::spec::VolumeSpec;
 use crate::clouds::openstack::cinder::BACKUPS;
 use crate::clouds::openstack::copy_name;
 
-const WITHOUT_A_COPY: &str = "Nothing is lost meanwhile. To go on without a copy, set backupBeforeDestroy to false";
+const WITHOUT_A_COPY: &str =
+    "Nothing is lost meanwhile. To go on without a copy, set backupBeforeDestroy to false";
 
 pub fn step(spec: &VolumeSpec, volume: &Observed) -> Option<Result<Step>> {
     spec.backup_before_destroy.filter(|it| *it)?;
