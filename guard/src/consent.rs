@@ -66,6 +66,9 @@ impl Pass<'_> {
         if cuts_off {
             harm.push_str(". Whatever uses it is disconnected meanwhile");
         }
+        if let Some(Ok(copy)) = resource.copy.as_deref() {
+            harm.push_str(&format!(". A {} is taken first", copy.verb.to_lowercase()));
+        }
         let way_back = if witnessed { "Undo the edit" } else { "Make the spec match the cloud" };
         let cause = format!("{differences}; that takes a {verb}, in which {harm}. {way_back}, or");
         let change =

@@ -42,7 +42,9 @@ impl Pass<'_> {
     pub(super) fn note_copy(&mut self, operation: &Operation, call: &Call, copy: &str) {
         self.record.copied_for = Some(self.occasion(operation.purpose));
         self.record.attempts.retain(|attempts| attempts.verb != call.verb);
-        let message = format!("{copy} is complete. It has no object, and stays until you delete it");
-        self.notes.push(Note::new("SnapshotTaken", message));
+        let message = format!(
+            "{copy} is complete. It stays until you delete it, and `settle import` prints an object for it"
+        );
+        self.notes.push(Note::new("CopyTaken", message));
     }
 }

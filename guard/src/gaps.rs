@@ -35,7 +35,7 @@ impl FieldChange {
 
 impl Gap {
     pub fn observed(&self) -> Value {
-        self.observed.clone().unwrap_or_else(|| Value::labelled("", "as last applied"))
+        self.observed.clone().unwrap_or_else(|| Value::labelled("", "(earlier value)"))
     }
 
     pub fn change(&self) -> FieldChange {

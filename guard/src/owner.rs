@@ -112,7 +112,7 @@ impl Pass<'_> {
         let is_overruled =
             self.is_adopting(resource) && (resource.mark_is_final || self.intent.take_over.as_ref() == mark);
         let other_mark = mark.filter(|mark| mark.key != self.intent.mark.key && !is_overruled);
-        let orphan_it = "to move it here, set deletionPolicy: Orphan on that object and only then delete that object. To just read it here, set managementPolicies: [Observe]";
+        let orphan_it = "to move it here, name that object in the annotation settle.dev/moved-from, or set deletionPolicy: Orphan on that object and only then delete it. If it was moved there, remove this manifest. To just read it here, set managementPolicies: [Observe]";
         let (finding, remedy) = match (&resource.claimed_by, other_mark, mark) {
             (Some(owner), ..) => (format!("{noun} {id} belongs to {owner}"), orphan_it.to_owned()),
             (None, Some(_), _) if self.record.id() == Some(id) && !self.is_adopting(resource) => (

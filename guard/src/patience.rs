@@ -111,11 +111,11 @@ fn steps(situation: &Situation, record: &Record, reason: Reason, problem: &Probl
     let steps = match reason {
         QuotaExceeded => "Free some of the quota, or ask the cloud's operator for more",
         RetryingDaily => {
-            let retry = with_retry(address);
-            return Some(format!(
-                "If the change does not last, stop what undoes it, or list the field in ignoreDrift; if it never \
-                 shows, ask the cloud's operator. Then try again{retry}"
-            ));
+            let remedy = match record.attempts.iter().any(|it| it.tries > 0 && it.failure.is_none()) {
+                true => "To make the change last, stop what undoes it, or list the field in ignoreDrift",
+                false => "Remove the cause, or ask the cloud's operator for it",
+            };
+            return Some(format!("{remedy}. Then try again{}", with_retry(address)));
         }
         _ if is_a_refusal && situation.intent.deleted_at.is_none() => {
             "settle keeps asking; remove what the cloud objects to, or change the spec"

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Object, annotation};
+use super::{Key, Object, Status, annotation, parse};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +35,12 @@ impl Object {
     /// The object whose place it is to take, or has taken. `key` is its own.
     pub fn former(&self, key: &Key) -> Option<Key> {
         Some(key.beside(self.annotation(annotation::MOVED_FROM)?)).filter(|it| it != key)
+    }
+
+    /// Set once it has handed its resource over.
+    pub fn moved_to(&self, key: &Key) -> Option<Key> {
+        let status = self.handle.is_none().then(|| parse::<Status>(&self.status).ok()).flatten()?;
+        Some(key.beside(&status.moved_to?))
     }
 
     pub fn announced_heir(&self, key: &Key) -> Option<Key> {

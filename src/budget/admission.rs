@@ -221,7 +221,7 @@ fn account_halted(asker: &Key, failed: &[&Key]) -> Problem {
         true => "Their owners have to correct or retry them. To exempt this object, select it with a DisruptionBudget \
                  that sets haltAfterFailures"
             .to_owned(),
-        false => format!("Correct their specs, or go on{}", with_retry_of(&own)),
+        false => format!("Correct what failed, or go on{}", with_retry_of(&own)),
     };
     let message = format!("the account's rollouts have halted, since steps failed for {names}. {remedy}");
     Problem::new(Reason::RolloutHalted, message).about(subjects)

@@ -83,7 +83,7 @@ impl Budget {
     pub(super) fn halted(&self, failed: &[&Key]) -> Option<Problem> {
         self.halt_after.filter(|limit| failed.len() >= *limit)?;
         let message = format!(
-            "{} has halted, since a disruptive step failed for {}. Correct their specs, or go on{}",
+            "{} has halted, since a disruptive step failed for {}. Correct what failed, or go on{}",
             self.key,
             name_some(failed),
             with_retry_of(&[&self.key]),

@@ -24,7 +24,7 @@ const MOST_ROUNDS: usize = 10;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The objects go, and their resources stay as they are. Applying the manifests again finds them.
+    after_help = "The objects go, and their resources stay as they are. Applying the manifests again finds them. \
 It is only for objects that are being deleted, or whose namespace is. It shows them, and asks.
 
 Examples:

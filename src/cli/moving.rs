@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::catch_up::once_judged;
 use super::cluster::{Cluster, ClusterFlags, api_of, explain, has_code};
-use super::kinds::command_for;
+use super::kinds::{self, command_for};
 use super::selection::{fetch_named, named};
 use super::snapshot::Snapshot;
 use super::terminal;
@@ -23,10 +23,10 @@ use crate::reconcile::Driver;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The resource keeps its id and its name, and only its owner mark changes. Nothing moves if the new object would
+    after_help = "The resource keeps its id and its name, and only its owner mark changes. Nothing moves if the new object would \
 change anything else. The old object is deleted, unless others still refer to it.
 
-If the object comes from Git, move it there: copy its manifest under the new name, with the annotation
+If the object comes from Git, move it there: copy its manifest under the new name, with the annotation \
 settle.dev/moved-from: OLD-NAME, and remove the old manifest once the new object is Ready.
 
 Examples:
@@ -77,6 +77,9 @@ pub async fn run(args: Args) -> Result<(), String> {
     let mut snapshot = Snapshot::take(&cluster, settings, &[old.clone(), new.clone()]).await?;
     // A move that was cut short goes on.
     let existing = snapshot.fleet.cache.get(&new);
+    if existing.as_ref().is_some_and(|it| it.moved_to(&new).is_some()) {
+        return Err(format!("{new} is left from an earlier move; delete it first, or choose another name"));
+    }
     if existing.as_ref().is_some_and(|it| it.former(&new) != Some(old.clone()) || it.handle.is_some()) {
         return Err(format!("{new} exists already; choose another name"));
     }
@@ -88,7 +91,7 @@ pub async fn run(args: Args) -> Result<(), String> {
     let (announced, heir) = (announced?, heir?);
     snapshot.put(&old, announced);
     snapshot.put(&new, heir.clone());
-    require_no_change(&snapshot, &new, &heir).await?;
+    require_no_change(&snapshot, &new, &heir).await.map_err(|cause| cause + &advice_on(&old, &new))?;
     let users = users_of(&snapshot.fleet, &old);
     require_still_open(&snapshot.fleet, &users, (&new, &heir)).await?;
     let create = async |client| match existing {
@@ -111,9 +114,10 @@ pub async fn run(args: Args) -> Result<(), String> {
     create(client.clone()).await?;
     until_handed_over(&cluster, (&old, object.clone()), &new).await?;
     terminal::print(&format!("{old} moved to {new}\n"))?;
+    terminal::remark("If you keep a manifest of it, rename that too.");
     if !users.is_empty() {
         terminal::remark(format!(
-            "{old} stays, and leads references on, since these still name it: {}. Point them at the new object, and then delete it.",
+            "{old} stays, and passes references on to the new object, since these still lead to it: {}. Change or delete those, and then delete it.",
             name_some(&users)
         ));
         return Ok(());
@@ -151,6 +155,18 @@ fn manifest_of(whole: &Value, old: &Key, new: &Key) -> Value {
     json!({"apiVersion": whole["apiVersion"], "kind": whole["kind"], "metadata": metadata, "spec": spec})
 }
 
+fn advice_on(old: &Key, new: &Key) -> String {
+    let place = new.namespace();
+    match kinds::named(place).is_ok_and(|it| it.contains(&old.kind_id())) {
+        _ if place == old.namespace() => String::new(),
+        true => format!(". {place} was read as a namespace, since the new name takes no kind"),
+        false => format!(
+            ". In {place}, each reference has to lead to the resource that it leads to now: give it a namespace, and share \
+             its target"
+        ),
+    }
+}
+
 /// In another namespace, a reference may lead to nothing, or to a namesake.
 async fn require_no_change(snapshot: &Snapshot, key: &Key, heir: &Object) -> Result<(), String> {
     let kind = catalog::kinds().find(|it| it.id() == key.kind_id()).ok_or("no such kind")?;
@@ -171,7 +187,7 @@ async fn require_no_change(snapshot: &Snapshot, key: &Key, heir: &Object) -> Res
     }
 }
 
-/// The objects whose references have led to `key`.
+/// The objects whose references have led to `key`, and those that have moved to it.
 fn users_of(fleet: &Fleet, key: &Key) -> Vec<Key> {
     let names_it = |user: &Key, object: &Object| {
         let pins = object.record().pins;
@@ -187,6 +203,11 @@ fn users_of(fleet: &Fleet, key: &Key) -> Vec<Key> {
     };
     let mut users =
         Vec::from_iter(fleet.cache.managed_kinds().filter(|it| it.0 == key.group).flat_map(of_kind));
+    let formers = fleet.cache.filter(key.kind_id(), |it| it.handle.is_none()).into_iter().filter_map(|it| {
+        Some(Key::of(key.group, key.kind, kube::Resource::meta(&*it)))
+            .filter(|own| it.moved_to(own).as_ref() == Some(key))
+    });
+    users.extend(formers);
     users.sort();
     users
 }

@@ -51,6 +51,13 @@ pub struct Selection {
 }
 
 impl SelectionFlags {
+    /// For a command that is about one kind, so that a name is enough.
+    pub fn assume_kind(&mut self, kind: &str) {
+        if self.words.first().is_some_and(|it| !it.contains(['/', ',']) && kinds::named(it).is_err()) {
+            self.words.insert(0, kind.to_owned());
+        }
+    }
+
     pub fn is_narrowed(&self) -> bool {
         let has_names = self.words.len() > 1 || self.words.iter().any(|word| word.contains('/'));
         has_names || self.selector.as_ref().is_some_and(|it| !it.selects_all()) || !self.files.is_empty()

@@ -21,7 +21,7 @@ const OVERLAP: usize = 5;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It only asks. The operator reboots each server once, as its budgets allow, and drains its PoolMembers meanwhile.
+    after_help = "It only asks. The operator reboots each server once, as its budgets allow, and drains its PoolMembers meanwhile. \
 To ask from Git, give spec.forProvider.reboot.request a new value.
 
 Examples:
@@ -66,16 +66,31 @@ pub struct LogsArgs {
     cluster: ClusterFlags,
 }
 
-pub async fn reboot(RebootArgs { hard, objects }: RebootArgs) -> Result<(), String> {
-    let can_reboot = |key: &Key, object: &Object| {
-        let state = parse::<Status>(&object.status).ok().and_then(|it| it.at_provider).map(|it| it.state);
-        key.kind_id() == Instance::ID
-            && object.deleted_at().is_none()
-            && object.policy().is_some_and(|it| it.may_update)
-            && state.is_some_and(|it| !(it.starts_with("SHELVED") || ["SHUTOFF", "ERROR"].contains(&&*it)))
-    };
-    let chosen =
-        Selected::by(objects).await?.choose(can_reboot, "is no running server that settle may change")?;
+fn obstacle_to_a_reboot(key: &Key, object: &Object) -> Option<&'static str> {
+    let state = parse::<Status>(&object.status).ok().and_then(|it| it.at_provider).map(|it| it.state);
+    Some(match state.as_deref() {
+        _ if key.kind_id() != Instance::ID => "is no server",
+        _ if object.deleted_at().is_some() => "is being deleted",
+        _ if object.moved_to(key).is_some() => "has moved",
+        _ if !object.policy().is_some_and(|it| it.may_update) => "has no Update in its managementPolicies",
+        None => "has no server yet",
+        Some("ERROR") => "has failed",
+        Some("SHUTOFF" | "SHELVED" | "SHELVED_OFFLOADED") => "is off, and starts with powerState: active",
+        Some(_) => return None,
+    })
+}
+
+pub async fn reboot(RebootArgs { hard, mut objects }: RebootArgs) -> Result<(), String> {
+    objects.selection.assume_kind("instance");
+    let selected = Selected::by(objects).await?;
+    let unfit =
+        selected.objects.iter().filter_map(|(key, it)| Some((key.clone(), obstacle_to_a_reboot(key, it)?)));
+    let unfit = Vec::from_iter(unfit);
+    let chosen = selected
+        .choose(|key, it| obstacle_to_a_reboot(key, it).is_none(), unfit.first().map_or("", |it| it.1))?;
+    for (key, obstacle) in unfit.iter().filter(|(key, _)| key.kind_id() == Instance::ID) {
+        terminal::remark(format!("note: passed over {key}, which {obstacle}"));
+    }
     let request = format!("{}{}", if hard { "hard " } else { "" }, clock::now());
     chosen.annotate(annotation::REBOOT, |_, _| Some(request.clone()), "asked to reboot").await?;
     if let Some(key) = chosen.objects.keys().next().filter(|_| chosen.output.is_none()) {
@@ -95,6 +110,9 @@ pub async fn logs(args: LogsArgs) -> Result<(), String> {
     let (key, object) =
         found.filter(|(key, _)| key.kind_id() == Instance::ID).ok_or("only an Instance has a console")?;
     let explained = |what: &str| format!("{key} {what}; `{}` says how it stands", command_for("why", &key));
+    if let Some(heir) = object.moved_to(&key) {
+        return Err(format!("{key} has moved to {heir}; ask for that"));
+    }
     let id = object.record().id().map(str::to_owned).ok_or_else(|| explained("has no server"))?;
     let config = object.config_ref.key(key.group, key.namespace());
     let settings = BehaviorArgs::default().for_a_dry_run(args.reach, String::new());
@@ -106,6 +124,7 @@ pub async fn logs(args: LogsArgs) -> Result<(), String> {
     let (mut printed, mut tail) = (Vec::new(), args.tail);
     loop {
         match read().await? {
+            Some(log) if log.is_empty() && !args.follow => terminal::remark("The console is still empty."),
             Some(log) => {
                 // The last line may still be growing.
                 let whole = if args.follow { &log[..log.rfind('\n').unwrap_or_default()] } else { &log };

@@ -63,10 +63,20 @@ impl Driver {
             return None;
         }
         let message = match (object.former(key), self.heir_of(key, object)) {
-            (Some(former), _) => format!(
-                "settle.dev/moved-from names {former}, which has no resource to hand over, or does not name this object \
-                 in its settle.dev/moved-to. Correct that, or remove the annotation to make a new resource"
-            ),
+            (Some(former), _) => {
+                // Another namespace must not learn whether the object exists.
+                let cause = match former.namespace == key.namespace {
+                    true if self.fleet.cache.get(&former).is_none() => "does not exist",
+                    true => {
+                        "has no resource to hand over, or names another object in its settle.dev/moved-to"
+                    }
+                    false => "has to exist, and to name this object in its settle.dev/moved-to",
+                };
+                format!(
+                    "settle.dev/moved-from names {former}, which {cause}. Correct that, or remove the annotation to make a \
+                     new resource"
+                )
+            }
             (_, Some((heir, _))) => format!(
                 "{heir} has taken this object's place; delete this one, or remove the annotation settle.dev/moved-from there"
             ),

@@ -66,8 +66,12 @@ impl Driver {
 
 /// Its traffic has to come back soon also while it shows a stall, as it does after a revert.
 fn next_check(status: &Status, longest: Duration) -> Option<Duration> {
-    let maintenance = status.record.maintenance.as_ref().filter(|it| !matches!(it.phase, Phase::Failed | Phase::Off))?;
-    let age = maintenance.changed_at.or(maintenance.drained_since).map_or_else(|| waiting_for(status), clock::since);
+    let maintenance =
+        status.record.maintenance.as_ref().filter(|it| !matches!(it.phase, Phase::Failed | Phase::Off))?;
+    let age = maintenance
+        .changed_at
+        .or(maintenance.drained_since)
+        .map_or_else(|| waiting_for(status), clock::since);
     Some(by_age(age, longest).max(BETWEEN_CHECKS))
 }
 

@@ -40,6 +40,11 @@ async fn a_fleet_rolls_two_at_a_time_through_a_restart_and_a_bad_flavor_halts_it
     let why = stage.cluster.settle("why disruptionbudget/budget", "").await.exits(0).stdout;
     assert_mentions(&why, &["unschedulable", "failed: "]);
 
+    for (flavor, is_halted) in [("unschedulable", true), ("small", false)] {
+        let plan = stage.cluster.plan(&stage.fleet(5, json!({"flavorName": flavor})), 2).await;
+        assert_eq!(json!(plan).to_string().contains("RolloutHalted"), is_halted, "{plan:#?}");
+    }
+
     let resizes = || stage.writes().iter().filter(|write| *write == "resize").count();
     let before = resizes();
     stage.cluster.run_suggested(&text(&condition(&halted, "Stalled")["message"])).await;

@@ -26,8 +26,8 @@ use strays::Strays;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The manifests have managementPolicies: [Observe] and deletionPolicy: Orphan, so applying them writes
-nothing to the cloud. Strays, which have this cluster's owner mark and no object, are among them. What has an
+    after_help = "The manifests have managementPolicies: [Observe] and deletionPolicy: Orphan, so applying them writes \
+nothing to the cloud. Strays, which have this cluster's owner mark and no object, are among them. What has an \
 object, or another cluster's mark, is left out.
 
 Examples:
@@ -169,11 +169,9 @@ pub async fn run(args: Args) -> Result<(), String> {
     }
 }
 
-fn print_farewell(blocks: &str, staying: &[&str], file: Option<PathBuf>) -> Result<(), String> {
-    for address in staying {
-        terminal::remark(format!(
-            "note: {address} stays Terraform's, since not all of it has a manifest or an object"
-        ));
+fn print_farewell(blocks: &str, staying: &[(&str, &str)], file: Option<PathBuf>) -> Result<(), String> {
+    for (address, why) in staying {
+        terminal::remark(format!("note: {address} stays Terraform's, since {why}"));
     }
     if blocks.is_empty() {
         return Ok(());

@@ -131,22 +131,29 @@ impl State {
         places.iter().map(Option::is_some).collect()
     }
 
-    /// The `removed` blocks for what is wholly among `taken`, and the addresses of what stays.
-    pub fn farewell(&self, taken: &[&Existing]) -> (String, Vec<&str>) {
+    /// The `removed` blocks for what is wholly among `taken`, and the address of each block that stays, with the reason.
+    pub fn farewell(&self, taken: &[&Existing]) -> (String, Vec<(&str, &str)>) {
         let ids = taken.iter().flat_map(|it| [(it.kind.1, &*it.id), (it.kind.1, &*it.handle)]);
         let ids = std::collections::HashSet::<_>::from_iter(ids);
-        let mut is_whole = BTreeMap::new();
+        let mut obstacles = BTreeMap::new();
         for entry in &self.0 {
-            *is_whole.entry(&*entry.block).or_insert(true) &=
-                entry.target().is_some_and(|it| ids.contains(&it));
+            let obstacle = match entry.target() {
+                None => Some("settle has no kind for it"),
+                Some(it) if !ids.contains(&it) => {
+                    Some("some of it was filtered out, left out, or not found in this account")
+                }
+                Some(_) => None,
+            };
+            let first: &mut Option<&str> = obstacles.entry(&*entry.block).or_default();
+            *first = first.or(obstacle);
         }
-        let (going, staying): (Vec<_>, Vec<_>) = is_whole.into_iter().partition(|(_, is_whole)| *is_whole);
+        let (going, staying): (Vec<_>, Vec<_>) = obstacles.into_iter().partition(|(_, it)| it.is_none());
         let block = |(address, _)| {
             format!("removed {{\n  from = {address}\n  lifecycle {{\n    destroy = false\n  }}\n}}\n")
         };
         (
             Vec::from_iter(going.into_iter().map(block)).join("\n"),
-            staying.into_iter().map(|it| it.0).collect(),
+            staying.into_iter().filter_map(|(address, why)| Some((address, why?))).collect(),
         )
     }
 }
@@ -237,7 +244,7 @@ mod tests {
             ]
         );
         assert_eq!(
-            staying,
+            Vec::from_iter(staying.iter().map(|it| it.0)),
             ["openstack_compute_instance_v2.web", "openstack_objectstorage_container_v1.logs"]
         );
     }

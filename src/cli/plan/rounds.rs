@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{StreamExt, stream};
 
 use super::draft::Draft;
-use crate::api::KindId;
+use crate::api::{KindId, Status, parse};
 use crate::catalog;
 use crate::cli::snapshot::Snapshot;
 use crate::cli::terminal;
@@ -68,5 +68,18 @@ pub async fn plan_all(drafts: &[Draft], snapshot: &mut Snapshot) -> Vec<Outcome>
             break;
         }
     }
-    outcomes.into_values().collect()
+    let outcomes = Vec::from_iter(outcomes.into_values());
+    drafts.iter().zip(&outcomes).for_each(|(draft, outcome)| withdraw_failure(draft, outcome, snapshot));
+    outcomes
+}
+
+/// An edit of the field that failed ends a halt, for the other objects too.
+fn withdraw_failure(Draft { key, object, .. }: &Draft, outcome: &Outcome, snapshot: &mut Snapshot) {
+    if let (Some(_), Ok(plan)) = (object.summary.part.failed_at, outcome)
+        && let Ok(status) = parse::<Status>(&object.status)
+        && let Ok(edited) =
+            object.with_status(&Status { disruption: plan.status.disruption.clone(), ..status })
+    {
+        snapshot.put(key, edited);
+    }
 }

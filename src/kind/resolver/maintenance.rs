@@ -22,13 +22,27 @@ impl Resolver<'_> {
         self.record.maintenance.is_some()
     }
 
+    /// Its own, and those of the objects that have moved to it and still pass references on.
+    fn own_keys(&self) -> Vec<Key> {
+        let (mut keys, mut next) = (vec![self.object.clone()], self.stored.former(self.object));
+        while let Some(key) = next.take().filter(|it| !keys.contains(it))
+            && let Some(object) = self.cluster_view.object_for(self.object, &key)
+            && object.moved_to(&key).as_ref() == keys.last()
+        {
+            next = object.former(&key);
+            keys.push(key);
+        }
+        keys
+    }
+
     /// Those of the namespace that have this one in `field` or its twin, in the order of their names.
     pub fn users(&self, (group, kind): KindId, field: &str) -> Vec<User> {
         let (Some(own), Some(id)) = (&self.record.binding, self.record.id()) else { return Vec::new() };
+        let keys = self.own_keys();
         let user = |object: &Object| {
             let spec = parse::<Spec<Value>>(&object.spec).ok()?;
             let twin = ObjectRef::deserialize(&spec.for_provider[format!("{field}Ref")]).ok();
-            let names_it = twin.is_some_and(|it| it.key(self.object.kind_id(), self.object) == *self.object)
+            let names_it = twin.is_some_and(|it| keys.contains(&it.key(self.object.kind_id(), self.object)))
                 || spec.for_provider[field].as_str().is_some_and(|it| it.eq_ignore_ascii_case(id));
             let key = names_it.then(|| Key::of(group, kind, object.meta()))?;
             let object =
@@ -37,7 +51,7 @@ impl Resolver<'_> {
             let (may_update, has_operation) = (spec.policy().may_update, object.summary.has_operation);
             Some(User { key, id: binding.id?, place: binding.place, may_update, has_operation })
         };
-        let words = [&*self.object.name, id];
+        let words = Vec::from_iter(keys.iter().map(|it| &*it.name).chain([id]));
         let mentioning = self.cluster_view.mentioning(self.object, (group, kind), &words);
         let mut users = Vec::from_iter(mentioning.iter().filter_map(|it| user(it)));
         users.sort_by(|a, b| a.key.cmp(&b.key));
@@ -52,7 +66,7 @@ impl Resolver<'_> {
             Ok(reference) => reference.key(target, self.object),
             Err(_) => self.object_of(target, spec[field].as_str()?)?,
         };
-        let object = self.object_behind(&key).ok();
+        let (key, object) = self.after_moves(key.clone()).map_or((key, None), |(key, it)| (key, Some(it)));
         let stays_away = object.is_some_and(|it| match it.record().phase() {
             Some(Phase::Draining) => it.summary.stalled,
             phase => phase == Some(Phase::Off),

@@ -58,19 +58,22 @@ impl Resolver<'_> {
         kind: KindId,
         reference: &ObjectRef,
     ) -> Result<Referent<P>, Problem> {
-        let mut key = reference.key(kind, self.object);
-        let mut object = self.object_behind(&key)?;
-        // Until it is deleted, an object that has moved leads on.
-        if object.handle.is_none()
-            && let Ok(Status { moved_to: Some(heir), .. }) = parse::<Status>(&object.status)
-        {
-            key = key.beside(&heir);
-            object = self.object_behind(&key)?;
-        }
+        let (key, object) = self.after_moves(reference.key(kind, self.object))?;
         let referent = self.lean_on(key, &object)?;
         // Unlike a name's pin, this one holds nothing. It shows when the reference comes to mean another resource.
         self.pins.insert(format!("{}/{reference}", kind.1), referent.id.clone());
         Ok(referent)
+    }
+
+    /// Until it is deleted, an object that has moved passes references on.
+    pub(super) fn after_moves(&self, mut key: Key) -> Result<(Key, Arc<Object>), Problem> {
+        let mut passed = Vec::new();
+        loop {
+            let object = self.object_behind(&key)?;
+            let heir = object.moved_to(&key).filter(|it| !passed.contains(it));
+            let Some(heir) = heir else { return Ok((key, object)) };
+            passed.push(std::mem::replace(&mut key, heir));
+        }
     }
 
     /// What the resource is a copy of, which is needed only for the create.

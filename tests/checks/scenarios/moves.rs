@@ -9,7 +9,7 @@ use crate::kinds::{for_each_kind, live};
 use crate::rig::*;
 
 /// The same manifest under another name.
-fn apply_heir(rig: &Rig, former: &Value, (namespace, name): (&str, &str)) {
+pub fn apply_heir(rig: &Rig, former: &Value, (namespace, name): (&str, &str)) {
     rig.tell(format_args!("USER applies {namespace}/{name}"));
     let from = format!("{}/{}", former["metadata"]["namespace"].as_str().unwrap(), name_of(former));
     let metadata = json!({"name": name, "namespace": namespace, "annotations": {MOVED_FROM: from}});

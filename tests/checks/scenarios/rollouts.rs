@@ -248,6 +248,23 @@ fn no_member_stays_drained_when_the_edit_is_undone_or_a_status_is_lost() {
 }
 
 #[test]
+fn a_server_that_has_moved_twice_is_drained_through_its_old_name() {
+    with_service(2, checked(), async |rig, client| {
+        let id = rig.id_of("web-0");
+        for (from, to) in [("web-0", "second"), ("second", "third")] {
+            super::moves::apply_heir(rig, &rig.get(from).unwrap(), ("shop", to));
+            rig.until("the move", |rig| rig.id_of(to) == id && rig.objects().iter().all(is_ready)).await;
+        }
+        let before = rig.writes().len();
+        rig.edit("third", json!({"flavorName": "medium"}));
+        rig.until_all_ready().await;
+        let expected = ["member-0: PUT", "third: resize", "third: confirmResize", "member-0: PUT"];
+        assert_eq!(writes_since(rig, before), expected);
+        assert_eq!(client.failures(), 0);
+    });
+}
+
+#[test]
 fn a_replacement_is_drained_and_checked_too() {
     with_service(2, checked(), async |rig, client| {
         rig.edit("web-0", json!({"configDrive": true}));

@@ -16,7 +16,7 @@ async fn a_server_is_rebooted_read_and_moved(stage: &mut Stage) {
     let plan = cluster.settle("plan -f -", &resized.to_string()).await.exits(0).stdout;
     assert_mentions(&plan, &["Then: wait up to 10m for \"the guest is up\" on the console"]);
 
-    cluster.settle(&format!("reboot instance/{name}"), "").await.exits(0);
+    cluster.settle(&format!("reboot {name}"), "").await.exits(0);
     stage
         .until("rebooted", |it| is_ready(it) && it["status"]["history"].to_string().contains("Reboot"))
         .await;
@@ -53,6 +53,21 @@ async fn a_move_to_another_namespace_needs_the_same_account_there() {
     stage.cluster.settle(&command, "").await.exits(0);
     assert_eq!(id_of(&other.until("Instance", "web", "Ready", is_ready).await), id);
     assert_eq!(stage.writes(), ["POST servers", "POST metadata"]);
+}
+
+#[tokio::test]
+async fn an_object_stays_while_a_reference_leads_through_it() {
+    let (scene, _cloud) = Scene::on_simulated_openstack().await;
+    scene.apply(("Volume", "first"), json!({"size": 1})).await;
+    scene.apply(("Snapshot", "monday"), json!({"volumeIdRef": {"name": "first"}})).await;
+    let id = scene.ready_id(("Snapshot", "monday")).await;
+    for (from, to) in [("first", "second"), ("second", "third")] {
+        let remarks = scene.cluster.settle(&format!("move volume/{from} {to}"), "").await.exits(0).stderr;
+        assert_mentions(&remarks, &[&format!("{from} stays")]);
+        scene.ready(("Volume", to)).await;
+    }
+    scene.edit(("Snapshot", "monday"), json!({"description": "edited"})).await;
+    assert_eq!(scene.ready_id(("Snapshot", "monday")).await, id);
 }
 
 #[tokio::test]

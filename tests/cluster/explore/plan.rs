@@ -69,7 +69,10 @@ impl Plan {
                 _ => assert_eq!(done, foreseen, "{name}: what was done, and what was planned"),
             }
             let tokens = Vec::from_iter(steps.iter().filter_map(|it| it["approvalToken"].as_str()));
-            assert_eq!(effort.approvals.get(&name).cloned().unwrap_or_default(), tokens, "{name}: approvals");
+            let given = effort.approvals.get(&name).cloned().unwrap_or_default();
+            // A token also covers the dependants that are cut off, and those may have been pruned.
+            let may_differ = prunes && !items(&entry["affects"]).is_empty() && given.len() == tokens.len();
+            assert!(given == tokens || may_differ, "{name}: approved {given:?}, planned {tokens:?}");
             if steps.iter().all(|it| it["impact"] == "InPlace") {
                 let lost = had.get(&name).map(|had| Vec::from_iter(had.difference(&has[&name])));
                 assert_eq!(lost.unwrap_or_default(), [""; 0], "{name} lost these, in no disruptive step");

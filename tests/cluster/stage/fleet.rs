@@ -5,12 +5,16 @@ use serde_json::{Value, json};
 use super::{Stage, condition, eventually, is_ready};
 
 impl Stage {
-    pub async fn apply_fleet(&self, size: usize, for_provider: Value) {
+    pub fn fleet(&self, size: usize, for_provider: Value) -> Vec<Value> {
         let member = |number| {
             let name = format!("{}-{number}", self.name);
             self.manifest(json!({"metadata": {"name": name}, "spec": {"forProvider": for_provider}}))
         };
-        self.cluster.apply(&json!({"items": Vec::from_iter((0..size).map(member))})).await;
+        (0..size).map(member).collect()
+    }
+
+    pub async fn apply_fleet(&self, size: usize, for_provider: Value) {
+        self.cluster.apply(&json!({"items": self.fleet(size, for_provider)})).await;
     }
 
     pub async fn launch_fleet(&self, size: usize) -> Vec<Value> {

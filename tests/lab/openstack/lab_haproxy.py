@@ -77,9 +77,8 @@ class Proxy:
                 self.ask(f"set weight {pool.id}/{member.id} {member.weight}")
 
     def start(self) -> None:
-        self.config.write_text(
-            f"global\n    maxconn 200\n    stats socket abns@{self.socket} level admin\n{DEFAULTS}{self.sections}"
-        )
+        own = f"global\n    maxconn 200\n    stats socket abns@{self.socket} level admin\n"
+        self.config.write_text(own + DEFAULTS + self.sections)
         self.process = subprocess.Popen([os.environ["LAB_HAPROXY"], "-db", "-f", self.config])
         while not self.health() and self.process.poll() is None:
             time.sleep(0.05)

@@ -50,7 +50,12 @@ pub fn checksums(image: &Observed) -> impl Iterator<Item = String> {
         .filter_map(|(algorithm, name)| Some(format!("{algorithm}:{}", image.get::<String>(name)?)))
 }
 
-pub fn add(desired: &mut Desired, spec: &ImageSpec, observed: Option<&Observed>) -> Result<()> {
+pub fn add(
+    desired: &mut Desired,
+    spec: &ImageSpec,
+    observed: Option<&Observed>,
+    resolver: &Resolver<'_>,
+) -> Result<()> {
     let checksum = spec.checksum.as_deref().map(str::to_lowercase);
     let (for_checksum, for_url) = match observed {
         None if spec.url.is_none() => {
@@ -69,7 +74,13 @@ pub fn add(desired: &mut Desired, spec: &ImageSpec, observed: Option<&Observed>)
             if image.attributes[VERIFIED] == false {
                 desired.unset("hidden");
             }
-            differences(spec, checksum.as_deref(), image)
+            let stamps = spec.url.as_deref().map(guard::Value::text).zip(resolver.applied_stamp("url"));
+            differences(
+                spec,
+                checksum.as_deref(),
+                image,
+                stamps.is_some_and(|(url, applied)| url.stamp != *applied),
+            )
         }
     };
     let fields = [("url", &spec.url, "Import", for_url), ("checksum", &checksum, "Publish", for_checksum)];
@@ -87,6 +98,7 @@ fn differences(
     spec: &ImageSpec,
     wanted: Option<&str>,
     image: &Observed,
+    has_a_new_url: bool,
 ) -> (Option<Difference>, Option<Difference>) {
     let differs = |field, shown: &str, fix: Fix| Some(Difference::new(field, guard::Value::text(shown), fix));
     let Some(wanted) = wanted else { return (None, None) };
@@ -115,12 +127,14 @@ fn differences(
             )
         }
         Some(has) if is_verified => (differs("checksum", &has, Fix::Replace), None),
+        Some(_) if has_a_new_url => (None, Some(Difference::unreadable("url", Fix::Replace))),
         Some(has) => {
-            let why = "that is what Glance got from the URL, so the image stays hidden and nothing that refers to it \
-                       starts. Correct checksum or url. To download the same URL again, delete this object and apply it \
-                       again. A cloud that converts images changes their checksum";
-            let another_url = Difference::unreadable("url", Fix::Replace);
-            (differs("checksum", &has, Fix::Impossible(why.to_owned())), Some(another_url))
+            let why = format!(
+                "Glance got {has} from the URL, so the image stays hidden and nothing that refers to it starts. Correct \
+                 checksum or url. To download the same URL again, delete this object and apply it again. A cloud that \
+                 converts images changes their checksum"
+            );
+            (differs("checksum", &has, Fix::Impossible(why)), None)
         }
         None => {
             let known = Vec::from_iter(checksums(image).map(|it| algorithm(&it))).join(" and ");

@@ -103,14 +103,14 @@ impl RestKind for Image {
         desired: &mut Desired,
         spec: &ImageSpec,
         observed: Option<&Observed>,
-        _: &mut Links<'_, '_>,
+        links: &mut Links<'_, '_>,
     ) -> Result<()> {
         if let Some(name) = spec.properties.iter().flatten().map(|it| it.0).find(|it| !is_a_property(it)) {
             return Err(invalid_spec(format!(
                 "{name} is Glance's own; remove it from spec.forProvider.properties"
             )));
         }
-        data::add(desired, spec, observed)
+        data::add(desired, spec, observed, links.resolver)
     }
 
     fn observe(image: &Observed) -> ImageObservation {

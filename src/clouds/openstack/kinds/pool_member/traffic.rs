@@ -5,6 +5,7 @@ use crate::api::Key;
 use crate::clouds::openstack::drain::{DRAINED, ON, TRAFFIC, is_drained, is_working};
 use crate::clouds::openstack::nova::SERVERS;
 use crate::clouds::openstack::octavia::MEMBERS;
+use crate::guard::words::name_some;
 
 pub const FIELD: Field = Field::new(TRAFFIC, Mending::By(step)).not_imported();
 
@@ -52,7 +53,10 @@ async fn for_the_others(member: &Observed, asker: &Key, links: &Links<'_, '_>) -
     let away = Vec::from_iter(
         all.iter().filter(|it| is_drained(it)).filter_map(instance_of).filter(|it| it != asker),
     );
-    let message = "it is the last member of its pool that works, and stays until another is back. To go on without \
-                   waiting, set readiness.ignoreMembers on its Instance";
+    let message = format!(
+        "it is the last member of its pool that works, and stays until {} is back. If that is gone for good, delete its \
+         PoolMember. To go on without waiting, set readiness.ignoreMembers on {asker}",
+        name_some(&away)
+    );
     Ok((!away.is_empty()).then(|| Problem::new(Reason::InUse, message).about(&away)))
 }
