@@ -80,6 +80,7 @@ fn withdraw_failure(Draft { key, object, .. }: &Draft, outcome: &Outcome, snapsh
         && let Ok(edited) =
             object.with_status(&Status { disruption: plan.status.disruption.clone(), ..status })
     {
+        snapshot.fleet.slots.sync(key, &edited, &plan.status.record, false);
         snapshot.put(key, edited);
     }
 }

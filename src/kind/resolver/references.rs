@@ -22,6 +22,8 @@ pub struct Referent<P> {
     pub is_being_updated: bool,
     /// Whatever sends it traffic is to stop (G14).
     pub wants_no_traffic: bool,
+    /// The cloud's word for it.
+    pub state: String,
     pub at_provider: serde_json::Map<String, serde_json::Value>,
     /// Never one of another namespace.
     pub connection_secret: Option<String>,
@@ -231,6 +233,7 @@ impl Resolver<'_> {
             is_ready: conditions.was_ready_at(object.generation()),
             is_being_updated: conditions.show(Reason::Updating),
             wants_no_traffic: record.maintenance.as_ref().is_some_and(|it| it.wants_no_traffic()),
+            state: at_provider.as_ref().map(|at| at.state.clone()).unwrap_or_default(),
             at_provider: at_provider.map(|at| at.details).unwrap_or_default(),
             connection_secret: named.map(|secret| secret.name),
             key,

@@ -28,6 +28,7 @@ async fn with_a_volume(rig: &mut Rig) -> (Value, String) {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn every_kind_keeps_its_resource_and_its_new_object_deletes_it() {
     for_each_kind(|sample| {
         live(sample, async |life| {

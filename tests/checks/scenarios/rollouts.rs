@@ -95,6 +95,7 @@ fn no_request_fails_through_a_resize_and_a_rebuild_wherever_the_operator_dies() 
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn no_request_fails_while_calls_are_lost_late_and_refused() {
     for seed in 0..3 {
         with_seed(seed, 3, checked(), async |rig, client| {
@@ -220,6 +221,15 @@ fn a_server_that_is_stopped_gets_traffic_again_only_once_it_has_started_and_is_w
         rig.edit("web-0", json!({"powerState": "active"}));
         rig.until_all_ready().await;
         assert_eq!(client.failures(), 0);
+        assert_at_rest(rig, 2).await;
+
+        rig.edit("web-0", json!({"powerState": "shutoff"}));
+        rig.until_all_ready().await;
+        ["web-0", "member-0"].iter().for_each(|it| rig.patch(it, &json!({"status": null})));
+        rig.run_for(3 * POLL_INTERVAL).await;
+        assert_eq!(member(rig, "member-0").await["weight"], 0);
+        rig.edit("web-0", json!({"powerState": "active"}));
+        rig.run_for(3 * POLL_INTERVAL).await;
         assert_at_rest(rig, 2).await;
     });
 }

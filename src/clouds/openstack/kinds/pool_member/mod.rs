@@ -125,7 +125,7 @@ impl RestKind for PoolMember {
                 None => links.resolver.need(SERVERS.id(), &server)?,
             };
             server::follow(desired, (&server, object.as_ref()), observed, links).await?;
-            asker = object.filter(|it| it.wants_no_traffic).map(|it| it.key);
+            asker = object.filter(|it| traffic::is_unwanted(it, observed)).map(|it| it.key);
         }
         traffic::follow(desired, asker, observed, links).await?;
         let (wanted, has) =

@@ -14,6 +14,12 @@ fn step(wanted: &Value, _: &Observed) -> Fix {
     Setting::new(TRAFFIC, json!({TRAFFIC: wanted})).step(verb, Impact::InPlace, MEMBERS).into()
 }
 
+/// A server that is off gets none back, even if its object has lost its status.
+pub fn is_unwanted<P>(server: &Referent<P>, member: Option<&Observed>) -> bool {
+    let is_off = matches!(&*server.state, "SHUTOFF" | "SHELVED" | "SHELVED_OFFLOADED");
+    server.wants_no_traffic || (is_off && member.is_some_and(is_drained))
+}
+
 /// `asker` is its Instance, if that wants no traffic.
 pub async fn follow(
     desired: &mut Desired,
