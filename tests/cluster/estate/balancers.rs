@@ -53,6 +53,7 @@ async fn fifty_members_at_once_meet_no_conflict() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_failed_member_is_repaired_and_a_failed_balancer_goes_with_its_parts() {
     let (scene, cloud, members) = with_a_pool().await;
     let shown = async || cloud.member.get("load-balancer", &members).await["members"][0].take();

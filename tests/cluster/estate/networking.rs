@@ -28,6 +28,7 @@ async fn stop_polls_of(scene: &Scene, objects: &[Named<'_>]) {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_wait_names_what_is_missing_and_ends_when_that_comes() {
     let (scene, cloud) = Scene::in_new_project().await;
     let routes = json!([{"destinationCidr": "10.8.0.0/16", "nextHop": "10.1.0.8"}]);

@@ -7,6 +7,7 @@ use super::*;
 use crate::stage::*;
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_server_stands_on_another_teams_network_with_a_value_in_its_user_data() {
     const KEY: Named = ("KeyPair", "deploy");
     let ((platform, owner), (shop, tenant)) = tokio::join!(Scene::in_new_project(), Scene::in_new_project());

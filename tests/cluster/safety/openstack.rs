@@ -42,6 +42,7 @@ async fn volumes_that_go_with(cloud: &Cloud, server: &str) -> Vec<String> {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_server_takes_no_volume_and_no_port_with_it_that_is_another_objects() {
     let (scene, cloud) = Scene::in_new_project().await;
     scene.apply(VOLUME, json!({"size": 1})).await;
@@ -190,6 +191,7 @@ async fn a_volume_is_not_replaced_by_its_own_snapshot_and_does_not_shrink() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_address_on_another_projects_network_is_not_imported_and_holds_a_replacement() {
     let (scene, cloud) = Scene::in_new_project().await;
     let as_admin = async |member: &str, path: &str, fields: Value| {

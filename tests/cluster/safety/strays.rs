@@ -127,6 +127,7 @@ async fn import_brings_strays_back_with_their_parts_and_leaves_what_others_own()
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn on_real_openstack_a_kept_network_comes_back_with_its_parts_and_a_routers_port_is_no_stray() {
     let (scene, cloud) = Scene::in_new_project().await;
     let cluster = &scene.cluster;

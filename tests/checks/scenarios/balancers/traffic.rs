@@ -33,6 +33,8 @@ fn a_member_follows_its_server_to_a_new_address_and_through_a_replacement() {
         rig.edit("server", json!({"configDrive": true, "network": network}));
         approve_replacement(rig, "server").await;
         assert_eq!(addresses(rig).await, ["10.1.0.52"]);
+        // The Pool's status counts its members at the next poll.
+        rig.run_for(2 * POLL_INTERVAL).await;
         rig.assert_quiet(QUIET).await;
         rig.clear().await;
     });

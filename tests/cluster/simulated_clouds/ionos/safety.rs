@@ -81,6 +81,7 @@ async fn on_v2_a_cluster_that_settle_never_had_a_route_to_just_goes() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn on_v2_a_database_is_not_dropped_for_one_that_cannot_be_made() {
     let (scene, _ionos, postgres) = start_v2().await;
     scene.apply_samples(&DATABASES).await;
@@ -140,6 +141,7 @@ async fn a_generated_password_stays_with_an_orphan_and_goes_with_its_resource() 
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn on_v2_a_stack_that_is_restored_without_status_needs_no_hand_work() {
     let (scene, ionos, postgres) = start_v2().await;
     scene.apply_samples(&STACK).await;
