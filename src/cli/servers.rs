@@ -10,7 +10,7 @@ use super::snapshot::Snapshot;
 use super::terminal;
 use crate::api::{Key, Object, Status, annotation, parse};
 use crate::clock;
-use crate::clouds::openstack::{Instance, OpenStack};
+use crate::clouds::openstack::{Instance, OFF_STATUSES, OpenStack};
 use crate::gate::patiently;
 use crate::kind::Kind;
 use crate::operator::{AccessArgs, BehaviorArgs};
@@ -75,7 +75,7 @@ fn obstacle_to_a_reboot(key: &Key, object: &Object) -> Option<&'static str> {
         _ if !object.policy().is_some_and(|it| it.may_update) => "has no Update in its managementPolicies",
         None => "has no server yet",
         Some("ERROR") => "has failed",
-        Some("SHUTOFF" | "SHELVED" | "SHELVED_OFFLOADED") => "is off, and starts with powerState: active",
+        Some(state) if OFF_STATUSES.contains(&state) => "is off, and starts with powerState: active",
         Some(_) => return None,
     })
 }

@@ -77,10 +77,7 @@ impl OwnedSecrets {
         owner: (&Key, &Intent),
         to: &Key,
     ) -> kube::Result<()> {
-        let found = self.base.kubernetes.secrets(from).get_opt(&from.name).await?;
-        let Some(secret) = found.filter(|it| it.annotations().get(MADE_FOR) == Some(&former.mark.key)) else {
-            return Ok(());
-        };
+        let Some(secret) = self.made_for(former, from).await? else { return Ok(()) };
         let entries = secret.data.iter().flatten();
         let entries = entries.map(|(name, it)| (name.clone(), String::from_utf8_lossy(&it.0).into_owned()));
         match self.create(owner, to, &entries.collect()).await {
@@ -134,12 +131,15 @@ impl OwnedSecrets {
         self.change(intent, key, |secret| secret.metadata.owner_references = owned_by(owner, intent)).await
     }
 
+    /// Read live. `None` if it is missing, or someone else's.
+    async fn made_for(&self, intent: &Intent, key: &Key) -> kube::Result<Option<Secret>> {
+        let found = self.base.kubernetes.secrets(key).get_opt(&key.name).await?;
+        Ok(found.filter(|it| it.annotations().get(MADE_FOR) == Some(&intent.mark.key)))
+    }
+
     async fn change(&self, intent: &Intent, key: &Key, change: impl FnOnce(&mut Secret)) -> kube::Result<()> {
+        let Some(old) = self.made_for(intent, key).await? else { return Ok(()) };
         let api = self.base.kubernetes.secrets(key);
-        let found = api.get_opt(&key.name).await?;
-        let Some(old) = found.filter(|it| it.annotations().get(MADE_FOR) == Some(&intent.mark.key)) else {
-            return Ok(());
-        };
         let mut new = old.clone();
         change(&mut new);
         if new != old {

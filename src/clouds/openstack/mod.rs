@@ -36,6 +36,7 @@ use crate::guard::{Problem, Reason};
 use crate::kind::{Access, Cloud, SecretData};
 use copies::copy_name;
 use credentials::{Credentials, Pem};
+pub use nova::OFF_STATUSES;
 
 /// Where a certificate authority is looked for when nothing names one.
 const USUAL_CA_KEYS: [&str; 2] = ["ca.crt", "cacert"];

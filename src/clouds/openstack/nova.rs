@@ -7,6 +7,9 @@ use super::cinder::VOLUMES;
 use super::prelude::*;
 use super::rest::{Collection, MarkIn, Observed, import};
 
+/// The statuses of a server that is stopped or shelved.
+pub const OFF_STATUSES: &[&str] = &["SHUTOFF", "SHELVED", "SHELVED_OFFLOADED"];
+
 pub const SERVERS: &Collection = &Collection {
     listing: &["detail"],
     mark: MarkIn::Metadata,

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use serde::Deserializer;
 
+use crate::clouds::openstack::nova::OFF_STATUSES;
 use crate::clouds::openstack::prelude::*;
 
 /// What a hypervisor says of a guest.
@@ -211,7 +212,7 @@ impl Server {
     }
 
     pub fn is_off(&self) -> bool {
-        self.rests_in(&["SHUTOFF"]) || self.is_shelved()
+        self.rests_in(OFF_STATUSES)
     }
 
     pub fn guest_runs(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::super::prelude::*;
 use crate::api::Key;
 use crate::clouds::openstack::drain::{DRAINED, ON, TRAFFIC, is_drained, is_working};
-use crate::clouds::openstack::nova::SERVERS;
+use crate::clouds::openstack::nova::{OFF_STATUSES, SERVERS};
 use crate::clouds::openstack::octavia::MEMBERS;
 use crate::guard::words::name_some;
 
@@ -16,7 +16,7 @@ fn step(wanted: &Value, _: &Observed) -> Fix {
 
 /// A server that is off gets none back, even if its object has lost its status.
 pub fn is_unwanted<P>(server: &Referent<P>, member: Option<&Observed>) -> bool {
-    let is_off = matches!(&*server.state, "SHUTOFF" | "SHELVED" | "SHELVED_OFFLOADED");
+    let is_off = OFF_STATUSES.contains(&&*server.state);
     server.wants_no_traffic || (is_off && member.is_some_and(is_drained))
 }
 
