@@ -1,8 +1,9 @@
 //! The list of clouds. Each lists its own kinds, with `kinds!`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use clap::builder::PossibleValuesParser;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 
@@ -43,6 +44,38 @@ pub fn clouds() -> Vec<Entry> {
     ]
 }
 
+/// The flags by which an install leaves kinds out.
+#[derive(clap::Args, Debug, Default)]
+pub struct Selection {
+    /// Only these clouds [default: all]
+    #[arg(long, env = "SETTLE_CLOUDS", value_delimiter = ',', value_name = "NAMES")]
+    #[arg(value_parser = PossibleValuesParser::new(clouds().iter().map(Entry::name)))]
+    clouds: Vec<String>,
+
+    /// Of OpenStack's kinds, only those of these services [default: all]
+    #[arg(long, env = "SETTLE_OPENSTACK_SERVICES", value_delimiter = ',', value_name = "NAMES")]
+    #[arg(value_parser = PossibleValuesParser::new(services()))]
+    openstack_services: Vec<String>,
+}
+
+impl Selection {
+    pub fn clouds(&self) -> Vec<Entry> {
+        let allows = |chosen: &[String], name: &str| {
+            chosen.is_empty() || name.is_empty() || chosen.iter().any(|it| it == name)
+        };
+        let mut chosen = clouds();
+        chosen.retain(|entry| allows(&self.clouds, entry.name()));
+        chosen
+            .iter_mut()
+            .for_each(|it| it.kinds.retain(|kind| allows(&self.openstack_services, kind.info().service)));
+        chosen
+    }
+}
+
+fn services() -> BTreeSet<&'static str> {
+    kinds().map(|kind| kind.info().service).filter(|it| !it.is_empty()).collect()
+}
+
 /// The kinds of resource of all clouds.
 pub fn kinds() -> impl Iterator<Item = Arc<dyn AnyKind>> {
     clouds().into_iter().flat_map(|entry| entry.kinds)
@@ -55,11 +88,15 @@ pub fn managed_kinds() -> Vec<(&'static str, &'static str)> {
 
 /// Every kind that settle has a CRD for.
 pub fn kind_ids() -> Vec<KindId> {
-    let of_cloud = |Entry { cloud, kinds }: Entry| {
+    kind_ids_of(&clouds())
+}
+
+pub fn kind_ids_of(clouds: &[Entry]) -> Vec<KindId> {
+    let of_cloud = |Entry { cloud, kinds }: &Entry| {
         let configs = ConfigKind::ALL.map(|kind| (cloud.group(), kind.name()));
-        kinds.into_iter().map(|kind| kind.id()).chain(configs)
+        Vec::from_iter(kinds.iter().map(|kind| kind.id()).chain(configs))
     };
-    clouds().into_iter().flat_map(of_cloud).chain([BUDGET]).collect()
+    clouds.iter().flat_map(of_cloud).chain([BUDGET]).collect()
 }
 
 /// The schema of each kind's `spec`.
@@ -74,9 +111,13 @@ pub fn spec_schemas() -> Result<BTreeMap<KindId, Value>, String> {
 }
 
 pub fn crds() -> Result<Vec<CustomResourceDefinition>, String> {
-    let of_cloud = |entry: Entry| {
+    crds_of(&clouds())
+}
+
+pub fn crds_of(clouds: &[Entry]) -> Result<Vec<CustomResourceDefinition>, String> {
+    let of_cloud = |entry: &Entry| {
         entry.kinds.iter().map(|kind| kind.crd()).chain(entry.cloud.crds()).collect::<Vec<_>>()
     };
-    let crds = clouds().into_iter().flat_map(of_cloud).chain([crd::of_budget()]);
+    let crds = clouds.iter().flat_map(of_cloud).chain([crd::of_budget()]);
     crds.collect::<Result<_, _>>().map_err(|error| format!("a CRD cannot be built: {error}"))
 }

@@ -18,6 +18,17 @@ clouds:
   ionos: true
   aws: true
 
+# The same for OpenStack's kinds, by their service. docs/openstack.md says which kinds each has.
+openstackServices:
+  compute: true
+  network: true
+  block-storage: true
+  image: true
+  load-balancer: true
+  dns: true
+  key-manager: true
+  identity: true
+
 # The namespaces to watch, which have to exist. Empty is all. Delete a listed namespace's objects before the
 # namespace itself, since it takes settle's RoleBinding along.
 namespaces: []

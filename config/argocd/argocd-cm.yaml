@@ -25,6 +25,27 @@ data:
     - name: keep
       action.lua: |
        local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_ApplicationCredential: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_ApplicationCredential: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
   resource.customizations.health.aiven.settle.dev_ClusterProviderConfig: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.health.aws.settle.dev_ClusterProviderConfig: |
@@ -87,6 +108,27 @@ data:
   resource.customizations.health.openstack.settle.dev_DNSZone: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_DNSZone: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_Flavor: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_Flavor: |
     discovery.lua: |
      local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
     definitions:
@@ -462,6 +504,27 @@ data:
     - name: keep
       action.lua: |
        local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_PortForwarding: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_PortForwarding: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
   resource.customizations.health.openstack.settle.dev_Port: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_Port: |
@@ -546,6 +609,48 @@ data:
     - name: keep
       action.lua: |
        local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_ProjectQuota: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_ProjectQuota: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_Project: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_Project: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
   resource.customizations.health.aiven.settle.dev_ProviderConfig: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.health.aws.settle.dev_ProviderConfig: |
@@ -554,6 +659,69 @@ data:
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.health.openstack.settle.dev_ProviderConfig: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.health.openstack.settle.dev_QoSPolicy: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_QoSPolicy: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_RBACPolicy: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_RBACPolicy: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_RoleAssignment: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_RoleAssignment: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
   resource.customizations.health.openstack.settle.dev_RouterInterface: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_RouterInterface: |
@@ -701,6 +869,27 @@ data:
     - name: keep
       action.lua: |
        local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_SubnetPool: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_SubnetPool: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
   resource.customizations.health.openstack.settle.dev_Subnet: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_Subnet: |
@@ -725,6 +914,69 @@ data:
   resource.customizations.health.openstack.settle.dev_TLSCertificate: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_TLSCertificate: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_Trunk: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_Trunk: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_UserGroup: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_UserGroup: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_User: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_User: |
     discovery.lua: |
      local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
     definitions:
@@ -788,6 +1040,27 @@ data:
   resource.customizations.health.openstack.settle.dev_Volume: |
     local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
   resource.customizations.actions.openstack.settle.dev_Volume: |
+    discovery.lua: |
+     local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
+    definitions:
+    - name: pause
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['crossplane.io/paused']='true'return obj
+    - name: resume
+      action.lua: |
+       local A=obj.metadata.annotations or{}A['crossplane.io/paused']=nil obj.metadata.annotations=next(A)and A or nil return obj
+    - name: retry
+      action.lua: |
+       local A=obj.metadata A.annotations=A.annotations or{}A.annotations['settle.dev/retry']='at-'..A.resourceVersion return obj
+    - name: approve
+      action.lua: |
+       local C,B=obj.status or{},obj.metadata if not C.approvalToken or C.observedGeneration~=B.generation then error('nothing is waiting for approval')end B.annotations=B.annotations or{}B.annotations['settle.dev/approve']=C.approvalToken return obj
+    - name: keep
+      action.lua: |
+       local A=obj.metadata if not A.deletionTimestamp then error('it is not being deleted')end A.annotations=A.annotations or{}A.annotations['settle.dev/keep']='true'return obj
+  resource.customizations.health.openstack.settle.dev_VolumeType: |
+    local N,G,C=obj.status or{},obj.metadata.annotations or{},{}for A,F in ipairs(N.conditions or{})do C[F.type]=F end local I,O,M=C.Ready,C.Synced,C.Stalled local Q,H,B=N.approvalToken,G['crossplane.io/paused'],'Progressing'local J=G['settle.dev/retry']or''local function K(E,P)return{status=E,message=P}end local function D(E,F)return K(E,F.reason..': '..(F.message or''))end if N.observedGeneration~=obj.metadata.generation or not(I and O)then return K(B,'Waiting for settle to see this generation')elseif Q and G['settle.dev/approve']==Q then return K(B,'Waiting for settle to see the approval')elseif obj.kind=='DisruptionBudget'and I.reason=='RolloutHalted'then return D('Healthy',I)elseif M and N.attempts and J~=''and J~=N.lastRetry then return K(B,'Waiting for settle to see the retry')elseif M and M.status=='True'then return D('Degraded',M)elseif I.reason=='Paused'then return D('Suspended',I)elseif obj.spec.forProvider and(H=='true'or H=='True'or H=='TRUE')then return K('Suspended','Paused: settle sends nothing to the cloud')elseif I.status~='True'then return D(B,I)elseif O.status~='True'then return D(B,O)end return K('Healthy',(N.atProvider or{}).state or N.account)
+  resource.customizations.actions.openstack.settle.dev_VolumeType: |
     discovery.lua: |
      local C,A=obj.status or{},obj.metadata local B=(A.annotations or{})['crossplane.io/paused']return{pause={disabled=B=='true'or B=='True'or B=='TRUE'},resume={disabled=not B},retry={disabled=not C.attempts},approve={disabled=not C.approvalToken or C.observedGeneration~=A.generation},keep={disabled=not A.deletionTimestamp},}
     definitions:

@@ -74,8 +74,10 @@ rules:
     verbs: [get, list, watch]
     resources:
       - addressgroups
+      - applicationcredentials
       - dnsrecordsets
       - dnszones
+      - flavors
       - floatingips
       - healthmonitors
       - images
@@ -87,19 +89,30 @@ rules:
       - networks
       - poolmembers
       - pools
+      - portforwardings
       - ports
+      - projectquotas
+      - projects
       - providerconfigs
+      - qospolicies
+      - rbacpolicies
+      - roleassignments
       - routerinterfaces
       - routers
       - securitygrouprules
       - securitygroups
       - servergroups
       - snapshots
+      - subnetpools
       - subnets
       - tlscertificates
+      - trunks
+      - usergroups
+      - users
       - volumeattaches
       - volumebackups
       - volumes
+      - volumetypes
   - apiGroups: [aiven.settle.dev]
     verbs: [get, list, watch]
     resources:
@@ -163,8 +176,10 @@ rules:
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
     resources:
       - addressgroups
+      - applicationcredentials
       - dnsrecordsets
       - dnszones
+      - flavors
       - floatingips
       - healthmonitors
       - images
@@ -176,19 +191,30 @@ rules:
       - networks
       - poolmembers
       - pools
+      - portforwardings
       - ports
+      - projectquotas
+      - projects
       - providerconfigs
+      - qospolicies
+      - rbacpolicies
+      - roleassignments
       - routerinterfaces
       - routers
       - securitygrouprules
       - securitygroups
       - servergroups
       - snapshots
+      - subnetpools
       - subnets
       - tlscertificates
+      - trunks
+      - usergroups
+      - users
       - volumeattaches
       - volumebackups
       - volumes
+      - volumetypes
   - apiGroups: [settle.dev]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
     resources: [disruptionbudgets]
@@ -234,8 +260,10 @@ rules:
     verbs: [get, list, watch, patch]
     resources:
       - addressgroups
+      - applicationcredentials
       - dnsrecordsets
       - dnszones
+      - flavors
       - floatingips
       - healthmonitors
       - images
@@ -247,19 +275,30 @@ rules:
       - networks
       - poolmembers
       - pools
+      - portforwardings
       - ports
+      - projectquotas
+      - projects
       - providerconfigs
+      - qospolicies
+      - rbacpolicies
+      - roleassignments
       - routerinterfaces
       - routers
       - securitygrouprules
       - securitygroups
       - servergroups
       - snapshots
+      - subnetpools
       - subnets
       - tlscertificates
+      - trunks
+      - usergroups
+      - users
       - volumeattaches
       - volumebackups
       - volumes
+      - volumetypes
   - apiGroups: [aiven.settle.dev]
     verbs: [patch]
     resources:
@@ -290,8 +329,10 @@ rules:
     verbs: [patch]
     resources:
       - addressgroups/status
+      - applicationcredentials/status
       - dnsrecordsets/status
       - dnszones/status
+      - flavors/status
       - floatingips/status
       - healthmonitors/status
       - images/status
@@ -303,19 +344,30 @@ rules:
       - networks/status
       - poolmembers/status
       - pools/status
+      - portforwardings/status
       - ports/status
+      - projectquotas/status
+      - projects/status
       - providerconfigs/status
+      - qospolicies/status
+      - rbacpolicies/status
+      - roleassignments/status
       - routerinterfaces/status
       - routers/status
       - securitygrouprules/status
       - securitygroups/status
       - servergroups/status
       - snapshots/status
+      - subnetpools/status
       - subnets/status
       - tlscertificates/status
+      - trunks/status
+      - usergroups/status
+      - users/status
       - volumeattaches/status
       - volumebackups/status
       - volumes/status
+      - volumetypes/status
   - apiGroups: [settle.dev]
     verbs: [get, list, watch]
     resources: [disruptionbudgets]
@@ -399,9 +451,11 @@ rules:
       - postgresusers.ionos.settle.dev
       - providerconfigs.ionos.settle.dev
       - addressgroups.openstack.settle.dev
+      - applicationcredentials.openstack.settle.dev
       - clusterproviderconfigs.openstack.settle.dev
       - dnsrecordsets.openstack.settle.dev
       - dnszones.openstack.settle.dev
+      - flavors.openstack.settle.dev
       - floatingips.openstack.settle.dev
       - healthmonitors.openstack.settle.dev
       - images.openstack.settle.dev
@@ -413,19 +467,30 @@ rules:
       - networks.openstack.settle.dev
       - poolmembers.openstack.settle.dev
       - pools.openstack.settle.dev
+      - portforwardings.openstack.settle.dev
       - ports.openstack.settle.dev
+      - projectquotas.openstack.settle.dev
+      - projects.openstack.settle.dev
       - providerconfigs.openstack.settle.dev
+      - qospolicies.openstack.settle.dev
+      - rbacpolicies.openstack.settle.dev
+      - roleassignments.openstack.settle.dev
       - routerinterfaces.openstack.settle.dev
       - routers.openstack.settle.dev
       - securitygrouprules.openstack.settle.dev
       - securitygroups.openstack.settle.dev
       - servergroups.openstack.settle.dev
       - snapshots.openstack.settle.dev
+      - subnetpools.openstack.settle.dev
       - subnets.openstack.settle.dev
       - tlscertificates.openstack.settle.dev
+      - trunks.openstack.settle.dev
+      - usergroups.openstack.settle.dev
+      - users.openstack.settle.dev
       - volumeattaches.openstack.settle.dev
       - volumebackups.openstack.settle.dev
       - volumes.openstack.settle.dev
+      - volumetypes.openstack.settle.dev
   - apiGroups: [""]
     verbs: [get]
     resources: [namespaces]

@@ -58,3 +58,10 @@ impl Pass<'_> {
         Flow::Continue(())
     }
 }
+
+impl Record {
+    /// Since when a predecessor has been waiting to be retired.
+    pub fn superseded_at(&self) -> Option<jiff::Timestamp> {
+        self.drift.iter().find(|it| it.field == PREDECESSOR).map(|it| it.since)
+    }
+}

@@ -139,10 +139,31 @@ pub struct ConfigStatus {
     /// The account and region that the credentials lead to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
+    #[serde(flatten)]
+    pub capabilities: Capabilities,
     /// The account's resources that have this cluster's owner mark and no object. settle never deletes them, and
     /// `settle import` prints manifests for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strays: Option<Strays>,
+}
+
+#[serde_with::apply(Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Capabilities {
+    /// The services that the credentials lead to. Only OpenStack tells.
+    pub services: Vec<ServiceStatus>,
+    /// What will not work with them, each with the cause.
+    pub limitations: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ServiceStatus {
+    pub name: String,
+    /// The newest that it speaks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub microversion: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

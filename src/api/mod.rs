@@ -17,7 +17,8 @@ mod status;
 pub use budget::{BUDGET, BudgetSpec, BudgetStatus, WindowSpec};
 pub use conditions::{Conditions, StatusSummary};
 pub use config::{
-    AnySettings, ClusterConfigSpec, ConfigSpec, ConfigStatus, RateLimit, Source, Stray, Strays,
+    AnySettings, Capabilities, ClusterConfigSpec, ConfigSpec, ConfigStatus, RateLimit, ServiceStatus, Source,
+    Stray, Strays,
 };
 pub use disruption::{Disruption, Part};
 pub use edge::Edge;

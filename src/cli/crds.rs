@@ -11,6 +11,7 @@ use crate::catalog;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   settle crds | kubectl apply --server-side -f -
+  settle crds --clouds openstack --openstack-services compute,network,block-storage
   settle crds --output-dir crds
   settle crds --reference-dir reference")]
 pub struct Args {
@@ -21,10 +22,15 @@ pub struct Args {
     /// Write a Markdown page per kind into this folder, instead of printing them
     #[arg(long, value_name = "FOLDER")]
     reference_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    selection: catalog::Selection,
 }
 
 pub fn run(args: Args) -> Result<(), String> {
-    let crds = Vec::from_iter(catalog::crds()?.iter().map(|crd| with_whole_numbers(json!(crd))));
+    let crds = Vec::from_iter(
+        catalog::crds_of(&args.selection.clouds())?.iter().map(|crd| with_whole_numbers(json!(crd))),
+    );
     for crd in &crds {
         let name = crd["metadata"]["name"].as_str().unwrap_or_default();
         let document =

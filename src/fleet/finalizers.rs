@@ -17,8 +17,9 @@ use super::accounts::Accounts;
 use super::base::Base;
 use super::cache::{Stores, is_config};
 use super::kubernetes::kubernetes_problem;
+use super::secrets::MADE_FOR;
 use crate::api::{AnySettings, ClusterConfigSpec, Key, KindId, Object, SECRET};
-use crate::guard::{Problem, Reason};
+use crate::guard::{Mark, Problem, Reason};
 use crate::memo::Memos;
 
 pub(super) const FINALIZER_PREFIX: &str = "in-use.settle.dev/";
@@ -91,18 +92,42 @@ impl Finalizers {
                 placed.map_err(|error| kubernetes_problem(key, &error).about([key]))
             };
             let held = self.placings.get((key.clone(), namespace.to_owned()), place).await?;
-            held.filter(|held| held.deleted_at().is_none()).map(|held| secrets_of(key, &held)).ok_or_else(|| {
-                let message = format!(
-                    "{key} is being deleted, so nothing new is made with it; wait until it is gone and create it again"
-                );
-                Problem::new(Reason::CredentialsDeleting, message).about([key])
-            })
+            require_it_stays(key, held)
         };
-        let needed_secret = needed_secret.map(|name| Key::secret(namespace, name));
-        for secret in hold(config).await?.into_iter().chain(needed_secret) {
+        for secret in secrets_of(config, &hold(config).await?) {
             hold(&secret).await?;
+            // With the hold placed first, either the object that made the Secret sees it, or this sees that object go.
+            let Some(maker) = self.maker_of(&secret) else { continue };
+            let read = self.base.kubernetes.api(&maker).get_opt(&maker.name).await;
+            if let Some(read) = read.map_err(|error| kubernetes_problem(&maker, &error))? {
+                require_it_stays(&maker, Some(read))?;
+            }
+        }
+        if let Some(name) = needed_secret {
+            hold(&Key::secret(namespace, name)).await?;
         }
         Ok(placing)
+    }
+
+    /// The object whose connection Secret it is.
+    fn maker_of(&self, secret: &Key) -> Option<Key> {
+        let cached = self.base.cache.secret(secret)?;
+        let owner = cached.owner_references().first()?;
+        let is_its = |(group, kind): &KindId| *kind == owner.kind && owner.api_version.starts_with(group);
+        let (group, kind) = self.base.cache.managed_kinds().find(is_its)?;
+        Some(Key { group, kind, name: owner.name.clone(), ..secret.clone() })
+    }
+
+    /// Those whose objects need a Secret that was made for the object with this mark, by a live read.
+    pub async fn namespaces_using(&self, secret: &Key, mark: &Mark) -> Result<Vec<String>, Problem> {
+        let read = self.base.kubernetes.secrets(secret).get_opt(&secret.name).await;
+        let read = read.map_err(|error| kubernetes_problem(secret, &error))?;
+        let made = read.iter().filter(|it| it.annotations().get(MADE_FOR) == Some(&mark.key));
+        Ok(made
+            .flat_map(|it| it.finalizers())
+            .filter_map(|it| it.strip_prefix(FINALIZER_PREFIX))
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The objects that need `config`, as the cache has them.
@@ -235,6 +260,14 @@ impl Finalizers {
         }
         Ok(found)
     }
+}
+
+fn require_it_stays(key: &Key, read: Option<Object>) -> Result<Object, Problem> {
+    read.filter(|it| it.deleted_at().is_none()).ok_or_else(|| {
+        let message =
+            format!("{key} is being deleted, so nothing new is made with it; wait until it is gone and create it again");
+        Problem::new(Reason::CredentialsDeleting, message).about([key])
+    })
 }
 
 fn secrets_of(key: &Key, config: &Object) -> Vec<Key> {

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::problems::invalid_spec;
 use super::{HasKinds, SecretData};
+use crate::api::Capabilities;
 use crate::gate::{Gate, Rate, Rules};
 use crate::guard::{Problem, Reason, UNNAMED_ACCOUNT};
 
@@ -28,6 +29,11 @@ pub trait Cloud: HasKinds + Send + Sync + 'static {
     /// Logs in if need be, and names the account and region. The text is stored, so it must never change.
     /// This is also the time to [`Gate::share_pace`].
     fn account(&self) -> impl Future<Output = Result<String, Problem>> + Send;
+
+    /// What the account offers. `None` leaves it at what the config's status says.
+    fn capabilities(&self, _earlier: &Capabilities) -> impl Future<Output = Option<Capabilities>> + Send {
+        async { None }
+    }
 
     fn gate(&self) -> &Gate;
 }

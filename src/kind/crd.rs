@@ -26,7 +26,7 @@ pub fn of_kind<K: Kind>() -> Built {
     let mut columns = vec![at_provider("STATE", "state")];
     columns.extend(K::INFO.columns.iter().map(|(heading, field)| at_provider(heading, field)));
     columns.push(at_provider("ID", "id"));
-    build(Parts {
+    let mut crd = build(Parts {
         group: K::Cloud::GROUP,
         kind: K::INFO.kind,
         description: K::INFO.description,
@@ -34,7 +34,14 @@ pub fn of_kind<K: Kind>() -> Built {
         spec,
         status: schema::<Status<K::Details>>(),
         columns,
-    })
+    })?;
+    // The chart chooses by it.
+    let service = Some(K::INFO.service).filter(|it| !it.is_empty());
+    crd.metadata
+        .labels
+        .get_or_insert_default()
+        .extend(service.map(|it| ("settle.dev/service".to_owned(), it.to_owned())));
+    Ok(crd)
 }
 
 pub fn of_config<C: Cloud>(kind: ConfigKind) -> Built {

@@ -135,7 +135,7 @@ pub trait Kind: Send + Sync + Sized + 'static {
 
     fn details(observed: &Self::Observed) -> Self::Details;
 
-    /// What goes into the connection Secret.
+    /// What goes into the connection Secret. With nothing, that is left as it is.
     fn connection(desired: &Self::Desired, observed: &Self::Observed) -> BTreeMap<String, String>;
 }
 

@@ -33,6 +33,8 @@ pub struct Findings {
     pub failures: Vec<Problem>,
     /// What is left out on purpose.
     pub remarks: Vec<String>,
+    /// The only kinds that the credentials can have, where that is not all.
+    pub in_reach: Option<Vec<KindId>>,
     /// By what was read. `None` if that failed.
     shared: HashMap<String, Option<Arc<dyn Any + Send + Sync>>>,
 }
@@ -52,7 +54,8 @@ pub struct Existing {
 
 impl Survey<'_> {
     pub fn wants(&self, any_of: &[KindId]) -> bool {
-        self.kinds.is_empty() || any_of.iter().any(|kind| self.kinds.contains(kind))
+        let wanted = if self.kinds.is_empty() { self.findings.in_reach.as_deref() } else { Some(self.kinds) };
+        wanted.is_none_or(|wanted| any_of.iter().any(|kind| wanted.contains(kind)))
     }
 
     /// What `listing` finds. A failure is noted, and whatever could come out wrong without it has to be left out.

@@ -19,10 +19,14 @@ pub struct Info {
     pub kind: &'static str,
     pub description: &'static str,
     pub traits: Traits,
+    /// The part of its cloud by which an install can leave it out. Empty if that has none.
+    pub service: &'static str,
     /// Extra columns for `kubectl get`: a heading, and a field of `atProvider`.
     pub columns: &'static [(&'static str, &'static str)],
     /// Set where dependants need the connection Secret: without a name in the spec, it is the object's plus this.
     pub connection_suffix: Option<&'static str>,
+    /// A config can log in with its connection Secret, so it stays while objects use such a config (G7).
+    pub connection_is_credentials: bool,
     /// The kind whose resource it serves as a part of, as a rule does its group. While that is being deleted and
     /// still has [users](super::Preflight::users_of_whole), the part stays too (G11).
     pub part_of: Option<&'static str>,
@@ -50,8 +54,10 @@ impl Info {
             kind,
             description,
             traits,
+            service: "",
             columns: &[],
             connection_suffix: None,
+            connection_is_credentials: false,
             part_of: None,
             dependants_follow: false,
             followers: &[],
@@ -178,6 +184,17 @@ pub struct Blocker {
     pub part_of: Option<Part>,
     /// It has an owner mark, so it is someone's even if no object stands for it here.
     pub is_marked: bool,
+    pub holds: Holds,
+}
+
+/// When a [`Blocker`] holds a deletion up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Always,
+    /// For a deletion that takes access away, which those who lose it must not be able to prevent.
+    IfManaged,
+    /// The credentials may not look whether it is there, so a person has to.
+    UnlessDisposable,
 }
 
 pub struct Part {
@@ -204,7 +221,7 @@ impl Blocker {
 
 impl From<String> for Blocker {
     fn from(description: String) -> Self {
-        Self { description, part_of: None, is_marked: false }
+        Self { description, part_of: None, is_marked: false, holds: Holds::Always }
     }
 }
 

@@ -27,7 +27,7 @@ pub use search::StoredSearch;
 pub use typed::erase_kind;
 
 use self::erased::Erased;
-use crate::api::{ConfigKind, Key, Stray};
+use crate::api::{Capabilities, ConfigKind, Key, Stray};
 use crate::fleet::Fleet;
 use crate::guard::{Account, Problem};
 use crate::kind::{Cloud, Survey, crd};
@@ -40,6 +40,10 @@ pub trait AnyCloud: Send + Sync {
 
     /// Tries a config's credentials, and names the account that they lead to.
     async fn log_in(&self, fleet: &Fleet, config: &Key) -> Result<String, Problem>;
+
+    /// See [`Cloud::capabilities`].
+    async fn capabilities(&self, fleet: &Fleet, config: &Key, earlier: &Capabilities)
+    -> Option<Capabilities>;
 
     /// Takes stock of the account behind `config`, and names it.
     async fn survey(&self, fleet: &Fleet, config: &Key, survey: &mut Survey<'_>) -> Result<Account, Problem>;
@@ -70,6 +74,15 @@ impl<C: Cloud> AnyCloud for Erased<C> {
 
     async fn log_in(&self, fleet: &Fleet, config: &Key) -> Result<String, Problem> {
         fleet.accounts.get::<C>(config, config).await?.cloud.account().await
+    }
+
+    async fn capabilities(
+        &self,
+        fleet: &Fleet,
+        config: &Key,
+        earlier: &Capabilities,
+    ) -> Option<Capabilities> {
+        fleet.accounts.get::<C>(config, config).await.ok()?.cloud.capabilities(earlier).await
     }
 
     async fn survey(&self, fleet: &Fleet, config: &Key, survey: &mut Survey<'_>) -> Result<Account, Problem> {

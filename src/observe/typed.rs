@@ -103,6 +103,7 @@ async fn compare<K: ManagedKind>(fleet: &Fleet, managed: &Managed, freshness: Fr
         secret,
         details: K::connection(desired, observed),
     });
+    let connection = connection.filter(|it| !it.details.is_empty());
     let uses = desired.as_ref().map_or(&[][..], |desired| &desired.uses);
     let mut reading = reading(fleet, managed, spec.as_ref().ok(), &look, (typed.as_ref(), uses));
     // Only a live reading leads to a call.

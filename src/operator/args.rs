@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ArgAction;
-use clap::builder::{BoolishValueParser, PossibleValuesParser};
+use clap::builder::BoolishValueParser;
 use jiff::SignedDuration;
 
 use super::election::Terms;
@@ -49,10 +49,8 @@ pub struct Args {
     #[arg(long, env = "SETTLE_ROLE_BINDING", value_parser = object_name, value_name = "NAME")]
     role_binding: Option<String>,
 
-    /// Manage only these clouds, and need only their CRDs [default: all]
-    #[arg(long, env = "SETTLE_CLOUDS", value_delimiter = ',', value_name = "NAMES")]
-    #[arg(value_parser = PossibleValuesParser::new(catalog::clouds().iter().map(catalog::Entry::name)))]
-    pub clouds: Vec<String>,
+    #[command(flatten)]
+    pub selection: catalog::Selection,
 
     /// How many resources that hold data may be deleted from one namespace and account at once, or within a minute,
     /// before settle waits for a person

@@ -119,16 +119,8 @@ impl Manager {
     }
 }
 
-/// The `chosen` clouds, or all.
-pub fn clouds(chosen: &[String]) -> Vec<catalog::Entry> {
-    let is_chosen =
-        |entry: &catalog::Entry| chosen.is_empty() || chosen.iter().any(|name| name == entry.name());
-    catalog::clouds().into_iter().filter(is_chosen).collect()
-}
-
 pub fn kinds_of(clouds: &[catalog::Entry]) -> Vec<KindId> {
-    let mut kinds = catalog::kind_ids();
-    kinds.retain(|kind| *kind == BUDGET || clouds.iter().any(|entry| entry.cloud.group() == kind.0));
+    let mut kinds = catalog::kind_ids_of(clouds);
     kinds.sort_unstable();
     kinds
 }

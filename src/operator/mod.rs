@@ -58,7 +58,7 @@ async fn operate(args: Args) -> Result<(), String> {
     let shutdown = shutdown_signal()?.shared();
     let probes = Probes::serve(&args.listen).await?;
     let clients = cluster::connect().await?;
-    let (clouds, leadership) = (manager::clouds(&args.clouds), Arc::new(Leadership::default()));
+    let (clouds, leadership) = (args.selection.clouds(), Arc::new(Leadership::default()));
     let terms = args.lease(clients.once.default_namespace());
     let needs = Needs::new(manager::kinds_of(&clouds), &args.scopes(), terms.as_ref());
     let mut election = terms.map(|terms| Election::new(clients.once.clone(), terms)).transpose()?;

@@ -143,8 +143,8 @@ impl Needs {
         }
         Ok((!missing.is_empty()).then(|| {
             format!(
-                "settle may not {}; grant that in its RBAC, as the chart's rbac.create does, or narrow --namespaces \
-                 and --clouds",
+                "settle may not {}; grant that in its RBAC, as the chart's rbac.create does, or narrow --namespaces, \
+                 --clouds and --openstack-services",
                 name_some(&missing)
             )
         }))

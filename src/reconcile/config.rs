@@ -1,4 +1,4 @@
-//! The status of a ProviderConfig: whether its credentials work, its strays, and who keeps it from being deleted.
+//! The status of a ProviderConfig: whether its credentials work, what they lead to, its strays, and who keeps it from being deleted.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -46,14 +46,30 @@ impl Reconciler for ConfigReconciler {
         let account = account.ok();
         let has_moved = account.as_ref().zip(earlier.account.as_ref()).is_some_and(|(now, then)| now != then);
         let strays = earlier.strays.clone().filter(|_| !has_moved);
+        let capabilities = if has_moved { Default::default() } else { earlier.capabilities.clone() };
         let blocked_by = verdict.blocked_by();
-        let status =
-            ConfigStatus { observed_generation: generation, conditions, blocked_by, account, strays };
-        let written = match status != earlier {
+        let mut status = ConfigStatus {
+            observed_generation: generation,
+            conditions,
+            blocked_by,
+            account,
+            capabilities,
+            strays,
+        };
+        let mut written = match status != earlier {
             true => Some(write_status(&self.fleet, key, config, &status).await?),
             false => None,
         };
         if verdict == Verdict::Settled {
+            // Ready does not wait for this, since a service that no object needs may be down.
+            let discovery = self.cloud.capabilities(&self.fleet, key, &status.capabilities);
+            if let Some(found) =
+                self.unless_edited(key, config, discovery).await.filter(|it| *it != status.capabilities)
+            {
+                status.capabilities = found;
+                written =
+                    Some(write_status(&self.fleet, key, written.as_ref().unwrap_or(config), &status).await?);
+            }
             self.report_strays(key, written.as_ref().unwrap_or(config), &status, is_shared).await?;
         }
         Ok(Next::After(match (verdict, status.conditions.last_transition()) {
@@ -64,6 +80,25 @@ impl Reconciler for ConfigReconciler {
 }
 
 impl ConfigReconciler {
+    /// `work` can take minutes, and an edit must not wait for it.
+    async fn unless_edited<T>(
+        &self,
+        key: &Key,
+        config: &Object,
+        work: impl Future<Output = Option<T>>,
+    ) -> Option<T> {
+        let edit = async {
+            while self.fleet.cache.get(key).is_some_and(|now| !now.was_edited_since(config)) {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            outcome = Urgency::Routine.scope(work) => outcome,
+            () = edit => None,
+        }
+    }
+
     async fn report_strays(
         &self,
         key: &Key,
@@ -74,18 +109,8 @@ impl ConfigReconciler {
         let watched = if is_shared { &self.fleet.settings.namespaces[..] } else { &[] };
         let mut earlier = status.strays.clone().unwrap_or_default().resources;
         earlier.retain(|it| !is_shared || it.namespace.as_ref().is_some_and(|it| watched.contains(it)));
-        // A search can take minutes, and an edit must not wait for it.
-        let edit = async {
-            while self.fleet.cache.get(key).is_some_and(|now| !now.was_edited_since(config)) {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        };
-        let own = tokio::select! {
-            biased;
-            own = Urgency::Routine.scope(self.cloud.strays(&self.fleet, key, &self.kinds, &earlier)) => own,
-            () = edit => None,
-        };
-        let Some(own) = own else { return Ok(()) };
+        let search = self.cloud.strays(&self.fleet, key, &self.kinds, &earlier);
+        let Some(own) = self.unless_edited(key, config, search).await else { return Ok(()) };
         let strays = Strays::after(status.strays.as_ref(), own, watched);
         if strays != status.strays {
             let count = strays.as_ref().map_or(0, |strays| strays.count);

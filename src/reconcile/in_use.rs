@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::driver::Driver;
-use crate::api::{Edge, Object, Status, parse};
-use crate::guard::words::name_some;
+use crate::api::{Edge, Object, Status, annotation, parse};
+use crate::guard::words::{name_some, with_annotation};
 use crate::guard::{
     Found, Health, LettingGo, Operation, Problem, Reading, Reason, Situation, Subject, Traits,
 };
-use crate::kind::{Blocker, Info};
+use crate::kind::{Blocker, Holds, Info};
 use crate::observe::{Managed, Observation};
 
 /// With fewer dependants than this, a parent is read again whenever one of them changes.
@@ -35,6 +35,7 @@ impl Driver {
     ) -> Result<(), Problem> {
         let Some((reading, sender)) = observation.reading_and_sender() else { return Ok(()) };
         let Reading { found: Found::Present(resource), account, .. } = reading else { return Ok(()) };
+        self.require_nobody_logs_in(managed).await?;
         let handle = resource.handle.as_ref().unwrap_or(&resource.id);
         let mut dependants =
             self.fleet.dependants.of((&managed.key, &managed.object), account, handle).await?;
@@ -54,7 +55,7 @@ impl Driver {
         // Those of other namespaces all read alike.
         objects.dedup();
         let mut names = Vec::from_iter(objects.iter().map(Subject::to_string));
-        let mut strangers = Vec::new();
+        let (mut strangers, mut unseen) = (Vec::new(), Vec::new());
         for blocker in if objects.is_empty() { sender.contents().await? } else { Vec::new() } {
             if takes_parts && self.fleet.dependants.may_be_lost(&managed.key, account, &blocker) {
                 continue;
@@ -64,7 +65,11 @@ impl Driver {
                     names.push(holding(&keeper, &blocker));
                     objects.extend((!objects.contains(&keeper)).then_some(keeper));
                 }
-                None => strangers.push(blocker.description),
+                None => match blocker.holds {
+                    Holds::Always => strangers.push(blocker.description),
+                    Holds::UnlessDisposable if !managed.intent.disposable => unseen.push(blocker.description),
+                    Holds::UnlessDisposable | Holds::IfManaged => {}
+                },
             }
         }
         let Situation { traits: Traits { noun, .. }, desired, intent, .. } = &observation.situation;
@@ -74,6 +79,15 @@ impl Driver {
                 name_some(&strangers)
             );
             return Err(Problem::new(Reason::InUse, message));
+        }
+        if objects.is_empty() && !unseen.is_empty() {
+            let message = format!(
+                "these credentials may not see whether the {noun} still has {}, which would be left behind. Look for \
+                 yourself, and then let it go{}",
+                unseen.join(", "),
+                with_annotation(&intent.address, annotation::DISPOSABLE, "true")
+            );
+            return Err(Problem::new(Reason::NotPossible, message));
         }
         let (reason, what_next) = match intent.deleted_at {
             _ if objects.is_empty() => return Ok(()),
@@ -101,6 +115,25 @@ impl Driver {
         };
         let message = format!("the {noun} is needed by {}; {what_next}", name_some(&names));
         Err(Problem::new(reason, message).about(objects))
+    }
+
+    /// Without their credentials, objects could neither change nor delete their resources.
+    async fn require_nobody_logs_in(&self, managed: &Managed) -> Result<(), Problem> {
+        let Info { connection_is_credentials, traits, .. } = self.kind.info();
+        let Some(secret) = managed.connection_secret.as_ref().filter(|_| connection_is_credentials) else {
+            return Ok(());
+        };
+        self.fleet.wakeups.depend(&managed.key, secret);
+        let namespaces = self.fleet.finalizers.namespaces_using(secret, &managed.intent.mark).await?;
+        if namespaces.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "objects of the namespace {} log in with {secret}; the {} goes when they have gone, or their config has other credentials",
+            name_some(&namespaces),
+            traits.noun
+        );
+        Err(Problem::new(Reason::InUse, message).about([secret]))
     }
 
     /// What a resource took over from stays until its users have the new one.

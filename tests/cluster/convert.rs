@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 use crate::estate::stack::named;
 use crate::stage::*;
 
-const FIXTURES: [&str; 9] = [
+const FIXTURES: [&str; 10] = [
     "instancev2-2024",
     "instancev2-live",
     "convert/openstack-git",
     "convert/openstack-live",
     "convert/openstack-2024",
     "convert/openstack-service",
+    "convert/openstack-platform",
     "convert/ionos-git",
     "convert/ionos-live",
     "convert/aiven",

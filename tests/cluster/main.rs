@@ -53,6 +53,7 @@ mod kinds;
 mod monitoring;
 mod odd_clouds;
 mod ownership;
+mod platform;
 mod pods;
 mod policies;
 mod replacement;

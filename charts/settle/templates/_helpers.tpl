@@ -68,6 +68,30 @@ labels:
 {{- join "," $on | required "every cloud is switched off; set one of clouds.* to true" -}}
 {{- end -}}
 
+{{/* OpenStack's services that are on, with commas between them. Empty is all, as under --reuse-values from a chart without them. */}}
+{{- define "settle.openstackServices" -}}
+{{- $on := list -}}
+{{- range $service, $isOn := .Values.openstackServices -}}
+{{- if $isOn }}{{ $on = append $on $service }}{{ end -}}
+{{- end -}}
+{{- if and .Values.clouds.openstack (has false (values (.Values.openstackServices | default dict))) -}}
+{{- join "," $on | required "every one of openstackServices is switched off; set one to true, or clouds.openstack to false" -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The names of one cloud's CRDs that are on, with commas between them. Takes `root` and `cloud`. */}}
+{{- define "settle.crdNames" -}}
+{{- $services := include "settle.openstackServices" .root -}}
+{{- $names := list -}}
+{{- range $path, $file := .root.Subcharts.crds.Files.Glob (printf "files/*.%s.settle.dev.yaml" .cloud) -}}
+{{- $service := toString $file | trunc 1000 | regexFind "settle.dev/service: [-a-z]+" | trimPrefix "settle.dev/service: " -}}
+{{- if or (not $services) (not $service) (has $service (splitList "," $services)) -}}
+{{- $names = base $path | trimSuffix ".yaml" | append $names -}}
+{{- end -}}
+{{- end -}}
+{{- join "," $names -}}
+{{- end -}}
+
 {{/*
 One rule per cloud, for the kinds whose CRDs the chart carries, so a new kind needs no edit here.
 Takes `root`, `verbs`, `scope` (Namespaced or Cluster), and optionally `suffix`, for a subresource.
@@ -77,8 +101,8 @@ Takes `root`, `verbs`, `scope` (Namespaced or Cluster), and optionally `suffix`,
 - apiGroups: [{{ $cloud }}.settle.dev]
   verbs: [{{ $.verbs }}]
   resources:
-    {{- range $path, $_ := $.root.Subcharts.crds.Files.Glob (printf "files/*.%s.settle.dev.yaml" $cloud) }}
-    {{- $plural := base $path | splitList "." | first }}
+    {{- range include "settle.crdNames" (dict "root" $.root "cloud" $cloud) | splitList "," }}
+    {{- $plural := splitList "." . | first }}
     {{- if eq (eq $plural "clusterproviderconfigs") (eq $.scope "Cluster") }}
     - {{ $plural }}{{ $.suffix | default "" }}
     {{- end }}

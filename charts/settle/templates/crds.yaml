@@ -3,8 +3,8 @@
 {{- $files := .Subcharts.crds.Files }}
 {{ $files.Get "files/disruptionbudgets.settle.dev.yaml" }}
 {{- range $cloud := include "settle.clouds" . | splitList "," }}
-{{- range $path, $_ := $files.Glob (printf "files/*.%s.settle.dev.yaml" $cloud) }}
-{{ $files.Get $path }}
+{{- range include "settle.crdNames" (dict "root" $ "cloud" $cloud) | splitList "," }}
+{{ $files.Get (printf "files/%s.yaml" .) }}
 {{- end }}
 {{- end }}
 {{- end }}

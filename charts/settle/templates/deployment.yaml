@@ -1,5 +1,6 @@
 {{- $flags := dict
   "clouds" (include "settle.clouds" .)
+  "openstack-services" (include "settle.openstackServices" .)
   "namespaces" (join "," .Values.namespaces)
   "role-binding" (and .Values.rbac.create (not (empty .Values.namespaces)) | ternary (print (include "settle.clusterName" .) ".objects") "")
   "poll-interval" .Values.pollInterval

@@ -60,8 +60,8 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames:
       {{- range $cloud := include "settle.clouds" . | splitList "," }}
-      {{- range $path, $_ := $.Subcharts.crds.Files.Glob (printf "files/*.%s.settle.dev.yaml" $cloud) }}
-      - {{ base $path | trimSuffix ".yaml" }}
+      {{- range include "settle.crdNames" (dict "root" $ "cloud" $cloud) | splitList "," }}
+      - {{ . }}
       {{- end }}
       {{- end }}
   - apiGroups: [""]

@@ -65,8 +65,19 @@ impl<'a> Entry<'a> {
             .map(|(name, value)| Fact::Label(name.clone(), value.clone()))
             .chain(ids.map(Fact::known_as))
             .chain(self.controller().map(|uid| Fact::Controller(Some(uid.to_owned()))))
+            .chain(self.project().map(Fact::OfProject))
             .chain([Fact::Exists])
             .collect()
+    }
+
+    /// The id of the project that it names, or else that project's object.
+    pub fn project(&self) -> Option<String> {
+        let places = [
+            "/spec/forProvider/projectId",
+            "/status/atProvider/projectId",
+            "/spec/forProvider/projectIdRef/name",
+        ];
+        places.into_iter().map(|it| self.manifest.text(it)).find(|it| !it.is_empty()).map(str::to_owned)
     }
 }
 
@@ -78,6 +89,7 @@ pub enum Fact {
     /// No entry has it with `None`.
     Controller(Option<String>),
     KnownAs(String),
+    OfProject(String),
 }
 
 impl Fact {

@@ -1,13 +1,13 @@
-//! Objects of a provider's that are fields of ours: routes, and where a floating IP leads.
+//! Objects of a provider's that are fields of ours: routes, rules, members, and where a floating IP leads.
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::converter::{Converted, Part};
 use super::crossplane::init_provider;
 use super::fields::is_blank;
-use super::input::{Fact, Source};
+use super::input::{Entry, Fact, Source};
 use super::notes::{Level, Notes};
 use super::rules::{self, Rule};
 
@@ -25,7 +25,8 @@ pub struct Target {
     pub list: Option<&'static str>,
 }
 
-pub fn convert(source: &Source, rules: &[Rule], Target { kind, link, list }: Target) -> Converted {
+/// Its fields, and those of them that are only for a create.
+fn read(source: &Source, rules: &[Rule], kind: &str) -> (Map<String, Value>, Vec<String>) {
     let mut object = source.object().clone();
     let initial_fields = init_provider::merge(&mut object, source.notes);
     let mut root = source.open(object);
@@ -41,8 +42,38 @@ pub fn convert(source: &Source, rules: &[Rule], Target { kind, link, list }: Tar
     spec.finish();
     root.take("metadata");
     root.finish();
+    (converted.as_object().cloned().unwrap_or_default(), initial_fields)
+}
 
-    let mut fields = converted.as_object().cloned().unwrap_or_default();
+/// For one whose fields join those of `whole`. Both have `link`.
+pub fn convert_into(source: &Source, rules: &[Rule], whole: &Entry, link: &str) -> Converted {
+    let (mut fields, _) = read(source, rules, whole.becomes);
+    fields.retain(|key, _| !key.starts_with(link));
+    let note = format!(
+        "joined the {} {}, without its metadata; make Crossplane orphan this object too",
+        whole.becomes,
+        whole.name()
+    );
+    source.notes.add(Level::Note, "kind", note);
+    Converted {
+        objects: Vec::new(),
+        part: Some(Part { whole: whole.position, list: None, fields, ignore_drift: Vec::new() }),
+    }
+}
+
+/// For an entry of a list from which settle removes whatever it lacks.
+pub fn convert_into_exact(source: &Source, rules: &[Rule], target: Target) -> Converted {
+    let (kind, list) = (target.kind, target.list.unwrap_or_default());
+    let warning = format!(
+        "a {kind}'s {list} are exact, so settle removes every {} that is not converted with it",
+        source.noun()
+    );
+    source.notes.add(Level::Warning, "kind", warning);
+    convert(source, rules, target)
+}
+
+pub fn convert(source: &Source, rules: &[Rule], Target { kind, link, list }: Target) -> Converted {
+    let (mut fields, initial_fields) = read(source, rules, kind);
     let [id, reference] = [link.to_owned(), format!("{link}Ref")].map(|key| fields.shift_remove(&key));
     let whole =
         match (reference.as_ref().and_then(|it| it["name"].as_str()), id.as_ref().and_then(Value::as_str)) {
@@ -93,8 +124,14 @@ pub fn join(results: &mut [Converted], notes: &[Notes]) {
         }
         let Some(Value::Object(target)) = spec.get_mut("forProvider") else { continue };
         if let Some(list) = list {
-            let entry = Value::Object(fields);
-            if let Value::Array(entries) = target.entry(list).or_insert(Value::Array(Vec::new()))
+            // A list of ids has a twin for the references.
+            let (list, entry) = match fields.iter().next().filter(|_| list.ends_with("Ids")) {
+                Some((key, link)) => {
+                    (format!("{list}{}", if key.ends_with("Ref") { "Refs" } else { "" }), link.clone())
+                }
+                None => (list.to_owned(), Value::Object(fields)),
+            };
+            if let Value::Array(entries) = target.entry(&list).or_insert(Value::Array(Vec::new()))
                 && !is_blank(&entry)
                 && listed
                     .entry((whole, list))
@@ -102,6 +139,16 @@ pub fn join(results: &mut [Converted], notes: &[Notes]) {
                     .insert(entry.clone())
             {
                 entries.push(entry);
+            }
+        } else if !fields.keys().any(|key| ASSOCIATION.contains(&key.as_str())) {
+            for (key, value) in fields {
+                if target.insert(key.clone(), value).is_some() {
+                    notes.add(
+                        Level::Error,
+                        "spec.forProvider",
+                        format!("sets {key}, as another object does; keep one"),
+                    );
+                }
             }
         } else if associated.insert(whole) {
             target.retain(|key, _| !ASSOCIATION.contains(&key.as_str()));

@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "provider_config", value_parser = object_name, value_name = "NAME")]
     cluster_provider_config: Option<String>,
 
-    /// Only resources of these kinds [default: all]
+    /// Only resources of these kinds [default: all that live in the account, and so in OpenStack no projects, users or flavors]
     #[arg(long, value_delimiter = ',')]
     kinds: Vec<String>,
 
@@ -92,7 +92,8 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<(), String> {
     let cloud =
         catalog::clouds().into_iter().find(|entry| entry.name() == args.cloud).ok_or("no such cloud")?.cloud;
-    let kinds = args.kinds.iter().map(|word| kind_in(cloud.group(), word)).collect::<Result<Vec<_>, _>>()?;
+    let mut kinds =
+        args.kinds.iter().map(|word| kind_in(cloud.group(), word)).collect::<Result<Vec<_>, _>>()?;
     if !args.projects.is_empty() && args.cloud != "aiven" {
         return Err(
             "--projects is for Aiven; elsewhere the config's credentials choose the account".to_owned()
@@ -105,6 +106,9 @@ pub async fn run(args: Args) -> Result<(), String> {
         return Err(format!("{} exists already; name a new file", path.display()));
     }
     let state = args.from_terraform.as_deref().map(terraform::State::read).transpose()?;
+    if let Some(state) = state.as_ref().filter(|_| kinds.is_empty()) {
+        kinds.extend(catalog::kind_ids().into_iter().filter(|it| it.0 == cloud.group() && state.has(it.1)));
+    }
     let config_ref = match args.cluster_provider_config {
         Some(name) => ConfigRef { kind: ConfigKind::ClusterProviderConfig, name },
         None => ConfigRef { kind: ConfigKind::ProviderConfig, name: args.provider_config },

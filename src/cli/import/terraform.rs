@@ -6,19 +6,30 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::cli::manifests::read_bytes;
+use crate::clouds::openstack::RoleAssignment;
 use crate::kind::survey::{Existing, items, text};
 
 /// A type without `openstack_`, and the kind that takes its place.
 const KINDS: &[(&str, &str)] = &[
+    ("blockstorage_quotaset_v3", "ProjectQuota"),
+    ("blockstorage_volume_type_v3", "VolumeType"),
     ("blockstorage_volume_v2", "Volume"),
     ("blockstorage_volume_v3", "Volume"),
+    ("compute_flavor_v2", "Flavor"),
     ("compute_floatingip_v2", "FloatingIP"),
     ("compute_instance_v2", "Instance"),
     ("compute_keypair_v2", "KeyPair"),
+    ("compute_quotaset_v2", "ProjectQuota"),
     ("compute_servergroup_v2", "ServerGroup"),
     ("compute_volume_attach_v2", "VolumeAttach"),
     ("dns_recordset_v2", "DNSRecordSet"),
     ("dns_zone_v2", "DNSZone"),
+    ("identity_application_credential_v3", "ApplicationCredential"),
+    ("identity_group_v3", "UserGroup"),
+    ("identity_inherit_role_assignment_v3", "RoleAssignment"),
+    ("identity_project_v3", "Project"),
+    ("identity_role_assignment_v3", "RoleAssignment"),
+    ("identity_user_v3", "User"),
     ("images_image_v2", "Image"),
     ("keymanager_secret_v1", "TLSCertificate"),
     ("lb_l7policy_v2", "L7Policy"),
@@ -31,19 +42,31 @@ const KINDS: &[(&str, &str)] = &[
     ("networking_floatingip_v2", "FloatingIP"),
     ("networking_network_v2", "Network"),
     ("networking_port_v2", "Port"),
+    ("networking_portforwarding_v2", "PortForwarding"),
+    ("networking_qos_policy_v2", "QoSPolicy"),
+    ("networking_quota_v2", "ProjectQuota"),
+    ("networking_rbac_policy_v2", "RBACPolicy"),
     ("networking_router_interface_v2", "RouterInterface"),
     ("networking_router_v2", "Router"),
     ("networking_secgroup_rule_v2", "SecurityGroupRule"),
     ("networking_secgroup_v2", "SecurityGroup"),
     ("networking_subnet_v2", "Subnet"),
+    ("networking_subnetpool_v2", "SubnetPool"),
+    ("networking_trunk_v2", "Trunk"),
 ];
 
 /// The types that are a field of some kind, each with the attribute that has that resource's id.
 const FIELDS: &[(&str, &str, &str)] = &[
+    ("blockstorage_volume_type_access_v3", "VolumeType", "volume_type_id"),
+    ("compute_flavor_access_v2", "Flavor", "flavor_id"),
     ("compute_interface_attach_v2", "Instance", "instance_id"),
+    ("identity_user_membership_v3", "UserGroup", "group_id"),
     ("lb_l7rule_v2", "L7Policy", "l7policy_id"),
     ("networking_floatingip_associate_v2", "FloatingIP", "id"),
     ("networking_port_secgroup_associate_v2", "Port", "port_id"),
+    ("networking_qos_bandwidth_limit_rule_v2", "QoSPolicy", "qos_policy_id"),
+    ("networking_qos_dscp_marking_rule_v2", "QoSPolicy", "qos_policy_id"),
+    ("networking_qos_minimum_bandwidth_rule_v2", "QoSPolicy", "qos_policy_id"),
     ("networking_router_route_v2", "Router", "router_id"),
     ("networking_subnet_route_v2", "Subnet", "subnet_id"),
 ];
@@ -102,6 +125,11 @@ impl State {
             true => Err(format!("it has no resources; {REMEDY}")),
             false => Ok(Self(entries)),
         }
+    }
+
+    /// Whether it has a resource of that kind.
+    pub fn has(&self, kind: &str) -> bool {
+        self.0.iter().any(|it| it.target().is_some_and(|it| it.0 == kind))
     }
 
     /// For each of `resources`, the place of its entry.
@@ -166,8 +194,14 @@ impl Entry {
         let field = FIELDS.iter().find(|it| it.0 == short).map(|(_, kind, attribute)| (*kind, *attribute));
         let target = own.or(field).map(|(kind, attribute)| {
             let id = text(&attributes[attribute]);
-            // The provider puts the zone's id before it.
-            (kind, if kind == "DNSRecordSet" { id.rsplit('/').next().unwrap_or(id) } else { id }.to_owned())
+            let own = match kind {
+                // The provider puts the zone's id before it, or the region after it.
+                "DNSRecordSet" => id.rsplit('/').next().map(str::to_owned),
+                "ProjectQuota" => id.split('/').next().map(str::to_owned),
+                "RoleAssignment" => RoleAssignment::id_from_terraform(id, short.contains("inherit")),
+                _ => None,
+            };
+            (kind, own.unwrap_or_else(|| id.to_owned()))
         });
         let index =
             index.as_str().map_or_else(|| index.as_u64().map(|it| it.to_string()), |it| Some(it.to_owned()));

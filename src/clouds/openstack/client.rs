@@ -1,13 +1,13 @@
 //! Authenticated calls to OpenStack's services: microversions, paging, and the one resend after a 401.
 
 use std::any::{Any, TypeId};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde::de::{DeserializeOwned, Error};
 use serde_json::value::RawValue;
 
@@ -15,19 +15,21 @@ use super::endpoints::{newest_microversion, version_document_url};
 use super::keystone::{Keystone, Session};
 use super::reply;
 use super::request::Request;
-use super::service::{Microversions, NOVA, Pages, Service, id_in_url};
+use super::service::{Microversions, NEUTRON, NOVA, Pages, Service, id_in_url};
 use crate::gate::{Failure, Gate, LONGEST_NAME, Paging, Reply, memory, weight};
 use crate::kind::prelude::*;
 
 pub struct OpenStack {
     pub(super) gate: Gate,
     pub(super) keystone: Keystone,
+    /// The private certificate authority that it trusts, in PEM form.
+    pub(super) authority: Option<String>,
     kept: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl OpenStack {
-    pub(super) fn with(gate: Gate, keystone: Keystone) -> Self {
-        Self { gate, keystone, kept: Mutex::default() }
+    pub(super) fn with(gate: Gate, keystone: Keystone, authority: Option<String>) -> Self {
+        Self { gate, keystone, authority, kept: Mutex::default() }
     }
 
     /// What the account's objects share, such as the answers to look-ups. There is one of each type.
@@ -62,7 +64,7 @@ impl OpenStack {
         let endpoint = session.endpoints.of(service)?;
         let discover = async || {
             let url = version_document_url(&endpoint.url, &session.project_id);
-            let reply = self.gate.read(self.authorized(session, Method::GET, url)).await?;
+            let reply = self.gate.read(self.authorized(&session.token, Method::GET, url)).await?;
             let document = serde_json::from_slice(&reply.body).ok().filter(|_| reply.status.is_success());
             let problem = || {
                 reply::failed_read(&self.gate, service, &reply)
@@ -73,15 +75,27 @@ impl OpenStack {
         endpoint.microversion.get_or_try_init(discover).await.copied()
     }
 
-    fn authorized(&self, session: &Session, method: Method, url: Url) -> RequestBuilder {
-        self.gate.request(method, url).header("X-Auth-Token", session.token.expose_secret())
+    /// Their aliases.
+    pub(super) async fn extensions(&self) -> Result<Arc<BTreeSet<String>>> {
+        const MOST: usize = 512;
+        let session = self.session().await?;
+        let discover = async || {
+            let all: Vec<Value> = self.get(NEUTRON.get(&["extensions"]).in_any_scope(), "extensions").await?;
+            let aliases = all.iter().filter_map(|it| it["alias"].as_str()).filter(|it| it.len() <= 64);
+            Ok(Arc::new(aliases.take(MOST).map(|it| self.gate.quote(it)).collect()))
+        };
+        session.endpoints.of(&NEUTRON)?.extensions.get_or_try_init(discover).await.cloned()
+    }
+
+    fn authorized(&self, token: &SecretString, method: Method, url: Url) -> RequestBuilder {
+        self.gate.request(method, url).header("X-Auth-Token", token.expose_secret())
     }
 
     /// A 401 is given before a call is looked at, so it is the one answer after which even a write may go again.
     async fn exchange(&self, request: &Request, permit: Option<&Permit>) -> Result<Reply, Failure> {
         let session = self.session().await.map_err(Failure::NotSent)?;
         let reply = self.exchange_in(&session, request, permit).await?;
-        if reply.status != StatusCode::UNAUTHORIZED {
+        if reply.status != StatusCode::UNAUTHORIZED || request.token.is_some() {
             return Ok(reply);
         }
         match self.keystone.replace(&self.gate, &session).await.map_err(Failure::NotSent)? {
@@ -96,9 +110,13 @@ impl OpenStack {
         request: &Request,
         permit: Option<&Permit>,
     ) -> Result<Reply, Failure> {
+        if request.needs_project {
+            session.require_project().map_err(Failure::NotSent)?;
+        }
         let endpoint = session.endpoints.of(request.service).map_err(Failure::NotSent)?;
         let url = request.url(&endpoint.url).map_err(Failure::NotSent)?;
-        let mut http = self.authorized(session, request.method.clone(), url);
+        let mut http =
+            self.authorized(request.token.as_ref().unwrap_or(&session.token), request.method.clone(), url);
         if let Some(Microversions { service_type, major, older_header, .. }) = &request.service.microversions
             && request.microversion > 0
         {
@@ -169,6 +187,15 @@ impl OpenStack {
         id: &str,
     ) -> Result<Option<T>> {
         self.get_unless(&request, name, |reply| reply::denies(request.service, reply, id)).await
+    }
+
+    /// For a resource that has no body. False only if the service itself denies it.
+    pub(super) async fn has(&self, request: Request, id: &str) -> Result<bool> {
+        match self.ask(&request).await? {
+            reply if reply.status.is_success() => Ok(true),
+            reply if reply::denies(request.service, &reply, id) => Ok(false),
+            reply => Err(reply::failed_read(&self.gate, request.service, &reply)),
+        }
     }
 
     /// The same for an id that the service has given, so that other text is not even asked about.
@@ -277,7 +304,7 @@ impl OpenStack {
             };
             let Some(next) = next else { return Ok(items) };
             let next = next.ok_or_else(|| {
-                unavailable(format!("{list} links to a next page with no marker; check any proxy before it"))
+                unavailable(format!("{list} has more pages, and no marker for the next; check any proxy before it, and the service's limit for lists"))
             })?;
             paging.turn(&list, count, &next)?;
             page = first.clone().query(position, &next);

@@ -1,12 +1,13 @@
 //! Choosing each service's URL from Keystone's catalog, and the version of its API.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 use url::Url;
 
 use super::credentials::Credentials;
-use super::service::{SERVICES, Service};
+use super::service::{KEYSTONE, SERVICES, Service};
 use crate::kind::prelude::*;
 
 /// Catalogs list a service with or without its version.
@@ -19,8 +20,9 @@ fn versioned(service: &Service, mut url: Url) -> Url {
 
 #[derive(Deserialize)]
 pub struct CatalogEntry {
+    pub id: Option<String>,
     #[serde(rename = "type")]
-    kind: Option<String>,
+    pub kind: Option<String>,
     #[serde(default)]
     endpoints: Vec<CatalogEndpoint>,
 }
@@ -50,6 +52,16 @@ pub struct Endpoint {
     pub url: Url,
     /// Asked anew with each token, which is how an upgrade of the cloud is noticed.
     pub microversion: OnceCell<u16>,
+    pub extensions: OnceCell<Arc<BTreeSet<String>>>,
+}
+
+impl Endpoint {
+    fn new(service: &Service, url: Url) -> (&'static str, Self) {
+        (
+            service.name,
+            Self { url: versioned(service, url), microversion: OnceCell::new(), extensions: OnceCell::new() },
+        )
+    }
 }
 
 impl Endpoints {
@@ -81,9 +93,10 @@ impl Endpoints {
             let mut listed = endpoints.filter_map(|endpoint| endpoint.url.as_deref()?.parse::<Url>().ok());
             let url =
                 credentials.endpoint_overrides.get(service.types[0]).cloned().or_else(|| listed.next())?;
-            Some((service.name, Endpoint { url: versioned(service, url), microversion: OnceCell::new() }))
+            Some(Endpoint::new(service, url))
         };
-        let all = SERVICES.iter().copied().filter_map(url_of).collect();
+        let keystone = Endpoint::new(&KEYSTONE, credentials.auth_url.clone());
+        let all = SERVICES.iter().copied().filter_map(url_of).chain([keystone]).collect();
         Ok(Self { region: region.to_owned(), interface: interface.clone(), all })
     }
 
@@ -147,7 +160,7 @@ mod tests {
             {"type": "image"},
         ]);
         let file = format!("OS_AUTH_URL=https://id.example\nOS_TOKEN=t\nOS_PROJECT_ID=p\n{extra}");
-        let credentials = Credentials::parse(file.as_bytes(), None, None).unwrap();
+        let credentials = Credentials::parse(&file.as_bytes().into(), None, None).unwrap();
         Endpoints::choose(&Vec::deserialize(catalog).unwrap(), &credentials)
     }
 

@@ -6,14 +6,16 @@ use std::time::Duration;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::IgnoredAny;
 use tokio::time::Instant;
 use url::Url;
 
-use super::credentials::Credentials;
+use super::credentials::{Credentials, Identity, Named, Scope};
 use super::endpoints::{CatalogEntry, Endpoints};
 use super::reply;
 use super::service::KEYSTONE;
+use super::single_sign_on;
 use crate::gate::memory::Claim;
 use crate::gate::{Gate, LONGEST_NAME, LONGEST_TOKEN, Reply};
 use crate::kind::prelude::*;
@@ -25,8 +27,17 @@ const USUAL_LIFETIME: Duration = Duration::from_secs(3600);
 
 pub struct Session {
     pub token: SecretString,
+    /// Empty with domain or system scope.
     pub project_id: String,
+    /// Set with domain scope.
+    pub domain_id: Option<String>,
+    /// The scope, in the words that begin the account's name. They are stored, so they must never change.
+    pub scope: String,
     pub user_id: Option<String>,
+    /// The ids of its roles admin and manager, as far as it has them.
+    pub administers_with: Vec<String>,
+    /// It is an application credential's, and may neither create nor delete one.
+    pub is_restricted: bool,
     pub endpoints: Endpoints,
     /// At half its life, so that the services can go on using it for the work that a call sets off.
     renew_at: Instant,
@@ -34,8 +45,22 @@ pub struct Session {
     _memory: Claim,
 }
 
+impl Session {
+    pub fn require_project(&self) -> Result<()> {
+        if !self.project_id.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "this lives in a project, and the credentials are for {}; name a config with a project in \
+             spec.providerConfigRef",
+            self.scope
+        );
+        Err(Problem::new(Reason::Forbidden, message))
+    }
+}
+
 pub struct Keystone {
-    credentials: Credentials,
+    pub credentials: Credentials,
     /// The Secret's name, for messages.
     source: String,
     origin: String,
@@ -46,6 +71,7 @@ pub struct Keystone {
 #[derive(Default)]
 struct State {
     session: Option<Arc<Session>>,
+    user_id: Option<String>,
     failure: Option<Problem>,
     after_failure: Pause,
     after_rejection: Pause,
@@ -94,6 +120,11 @@ impl Keystone {
         &self.origin
     }
 
+    /// From the last login.
+    pub fn user_id(&self) -> Option<String> {
+        self.state.lock().user_id.clone()
+    }
+
     pub async fn session(&self, gate: &Gate) -> Result<Arc<Session>> {
         if let Some(answer) = self.state.lock().answer() {
             return answer;
@@ -112,6 +143,7 @@ impl Keystone {
         match outcome {
             Ok(session) => {
                 (state.failure, state.after_failure) = Default::default();
+                state.user_id.clone_from(&session.user_id);
                 Ok(state.session.insert(Arc::new(session)).clone())
             }
             Err(problem) => {
@@ -137,29 +169,67 @@ impl Keystone {
         self.session(gate).await.map(Some)
     }
 
+    /// A token of another user's in a project. `None` if Keystone refuses that.
+    pub async fn token_of(
+        &self,
+        gate: &Gate,
+        (user, password): (&str, SecretString),
+        project: &str,
+    ) -> Result<Option<SecretString>> {
+        gate.conceal_token(password.clone());
+        let identity = Identity::Password { user: Named::Id { id: user.to_owned() }, password };
+        let body = identity.login_body(Some(&Scope::Project(Named::Id { id: project.to_owned() })));
+        match self.ask_for_token(gate, &body).await {
+            Err(problem) if problem.reason == Reason::CredentialsRejected => Ok(None),
+            outcome => outcome.map(|(token, _)| Some(token)),
+        }
+    }
+
+    async fn ask_for_token(&self, gate: &Gate, body: &Value) -> Result<(SecretString, Reply)> {
+        let url = tokens_url(&self.credentials.auth_url);
+        let reply = gate.read(gate.request(Method::POST, url.clone()).json(body)).await?;
+        Ok((token_in(gate, &reply).ok_or_else(|| self.refusal(gate, &url, &reply))?, reply))
+    }
+
     async fn log_in(&self, gate: &Gate) -> Result<Session> {
-        let (url, began) = (tokens_url(&self.credentials.auth_url), Instant::now());
-        gate.name_service(KEYSTONE.name, &url);
-        let reply =
-            gate.read(gate.request(Method::POST, url.clone()).json(&self.credentials.login_body())).await?;
-        let token = match reply.header("x-subject-token") {
-            Some(token) if reply.status.is_success() && token.len() <= LONGEST_TOKEN => token,
-            _ => return Err(self.refusal(gate, &url, &reply)),
+        let (Credentials { auth_url, identity, scope, .. }, began) = (&self.credentials, Instant::now());
+        gate.name_service(KEYSTONE.name, &below(auth_url, &[]));
+        let body = match identity {
+            Identity::SingleSignOn(settings) => {
+                let token = single_sign_on::unscoped_token(gate, auth_url, settings, &self.source).await?;
+                Identity::Token { token }.login_body(scope.as_ref())
+            }
+            own => own.login_body(scope.as_ref()),
         };
+        let (token, reply) = self.ask_for_token(gate, &body).await?;
         // The catalog's URLs are kept, and so are the last few tokens.
-        let memory = gate.share().claim(reply.body.len() + 8 * token.len())?;
-        let token = SecretString::from(token);
-        gate.conceal_token(token.clone());
-        let Token { project, user, catalog, issued_at, expires_at } =
-            gate.parse::<TokenReply>(KEYSTONE.name, &reply)?.token;
+        let memory = gate.share().claim(reply.body.len() + 8 * token.expose_secret().len())?;
+        let Token {
+            project,
+            domain,
+            system,
+            user,
+            roles,
+            application_credential,
+            catalog,
+            issued_at,
+            expires_at,
+        } = gate.parse::<TokenReply>(KEYSTONE.name, &reply)?.token;
         let invalid =
             |cause: String| Problem::new(Reason::InvalidCredentials, format!("{}: {cause}", self.source));
-        let project = project
-            .ok_or_else(|| invalid("the login names no project; add project_name or project_id".into()))?;
+        // Every cloud has a system and a default domain. Keystone's own entry in the catalog tells whose they are.
+        let own_entry = catalog.iter().find(|it| it.kind.as_deref() == Some(KEYSTONE.types[0]));
+        let cloud = own_entry.and_then(|it| it.id.as_deref()).or(auth_url.host_str()).unwrap_or_default();
+        let scope = match (&project, &domain, system) {
+            (Some(project), ..) => format!("project {}", project.id),
+            (None, Some(domain), _) => format!("domain {} of Keystone {cloud}", domain.id),
+            (None, None, Some(_)) => format!("the system of Keystone {cloud}"),
+            _ => return Err(invalid("the login names no project; add project_name or project_id".into())),
+        };
         let endpoints =
             Endpoints::choose(&catalog, &self.credentials).map_err(|it| invalid(gate.quote(&it)))?;
         // These two name the account in every status.
-        if project.id.len().max(endpoints.region.len()) > LONGEST_NAME {
+        if scope.len().max(endpoints.region.len()) > LONGEST_NAME {
             return Err(invalid(
                 "the project's id or the region is too long to be Keystone's; check auth_url".into(),
             ));
@@ -171,8 +241,16 @@ impl Keystone {
         let lifetime = lifetime.unwrap_or(USUAL_LIFETIME).clamp(FIRST_PAUSE * 2, USUAL_LIFETIME * 24);
         Ok(Session {
             token,
-            project_id: project.id,
+            project_id: project.map(|it| it.id).unwrap_or_default(),
+            domain_id: domain.map(|it| it.id),
+            scope,
             user_id: user.map(|user| user.id),
+            administers_with: roles
+                .iter()
+                .filter(|it| it["name"] == "admin" || it["name"] == "manager")
+                .filter_map(|it| it["id"].as_str().map(str::to_owned))
+                .collect(),
+            is_restricted: application_credential.is_some_and(|it| it["restricted"] != false),
             endpoints,
             renew_at: began + lifetime / 2,
             expires_at: began + lifetime,
@@ -186,6 +264,15 @@ impl Keystone {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                 let message = format!(
                     "{said}; check the user name, password, domain and project, or the application credential, in {source}"
+                );
+                Problem::new(Reason::CredentialsRejected, message)
+            }
+            StatusCode::NOT_FOUND
+                if matches!(self.credentials.identity, Identity::ApplicationCredential { .. })
+                    && reply::denies(&KEYSTONE, reply, "Application Credential") =>
+            {
+                let message = format!(
+                    "{said}. It has been deleted, perhaps along with its user; put a new one into {source}"
                 );
                 Problem::new(Reason::CredentialsRejected, message)
             }
@@ -208,7 +295,12 @@ struct TokenReply {
 #[derive(Deserialize)]
 struct Token {
     project: Option<Identified>,
+    domain: Option<Identified>,
+    system: Option<IgnoredAny>,
     user: Option<Identified>,
+    #[serde(default)]
+    roles: Vec<Value>,
+    application_credential: Option<Value>,
     #[serde(default)]
     catalog: Vec<CatalogEntry>,
     issued_at: Option<Timestamp>,
@@ -220,10 +312,22 @@ struct Identified {
     id: String,
 }
 
+/// It is kept out of all that is quoted from here on.
+pub fn token_in(gate: &Gate, reply: &Reply) -> Option<SecretString> {
+    let token =
+        reply.header("x-subject-token").filter(|it| reply.status.is_success() && it.len() <= LONGEST_TOKEN);
+    token.map(SecretString::from).inspect(|it| gate.conceal_token(it.clone()))
+}
+
 fn tokens_url(auth_url: &Url) -> Url {
+    below(auth_url, &["auth", "tokens"])
+}
+
+pub fn below(auth_url: &Url, path: &[&str]) -> Url {
     let mut url = auth_url.clone();
     let root = auth_url.path().trim_end_matches('/');
-    url.set_path(&format!("{}/v3/auth/tokens", root.strip_suffix("/v3").unwrap_or(root)));
+    url.set_path(&format!("{}/v3", root.strip_suffix("/v3").unwrap_or(root)));
+    url.path_segments_mut().into_iter().for_each(|mut segments| _ = segments.extend(path));
     url
 }
 

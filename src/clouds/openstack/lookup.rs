@@ -32,7 +32,7 @@ pub struct Named {
 }
 
 impl Named {
-    fn by_id(id: &str) -> Self {
+    pub fn by_id(id: &str) -> Self {
         Self { id: id.to_owned(), ..Self::default() }
     }
 

@@ -1,6 +1,7 @@
 //! OpenStack: Keystone v3, and the services in its catalog.
 
 mod barbican;
+mod capabilities;
 mod cinder;
 mod client;
 mod console;
@@ -11,18 +12,21 @@ mod drain;
 mod endpoints;
 mod flavors;
 mod glance;
+mod identity;
 mod keystone;
 mod kinds;
 mod lookup;
 mod neutron;
 mod nova;
 mod octavia;
+mod offers;
 mod prelude;
 mod reply;
 mod request;
 mod rest;
 mod server_marks;
 mod service;
+mod single_sign_on;
 
 use schemars::JsonSchema;
 use secrecy::ExposeSecret;
@@ -31,11 +35,12 @@ use serde::Deserialize;
 pub use client::OpenStack;
 pub use kinds::*;
 
+use crate::api::Capabilities;
 use crate::gate::{Gate, Tls};
 use crate::guard::{Problem, Reason};
 use crate::kind::{Access, Cloud, SecretData};
 use copies::copy_name;
-use credentials::{Credentials, Pem};
+use credentials::{Credentials, Files, Pem};
 pub use nova::OFF_STATUSES;
 
 /// Where a certificate authority is looked for when nothing names one.
@@ -58,19 +63,25 @@ impl Cloud for OpenStack {
         let (secret, key) = access.require_secret()?;
         let (cloud, region) = (access.settings.cloud.as_deref(), access.settings.region.as_deref());
         let in_secret = |problem: Problem| problem.within(access.origin());
-        let credentials = Credentials::parse(secret.require(key)?, cloud, region)
+        let files = Files::new(secret.require(key)?, |name| secret.get(name));
+        let credentials = Credentials::parse(&files, cloud, region)
             .map_err(|cause| in_secret(Problem::new(Reason::InvalidCredentials, cause)))?;
         let tls = tls(&credentials, secret, access.ca).map_err(in_secret)?;
         let gate = Gate::new(Self::GROUP, access.rules, &tls).map_err(in_secret)?;
         gate.conceal(credentials.secret().clone());
-        Ok(Self::with(gate, keystone::Keystone::new(credentials, secret.key.to_string())))
+        let authority = tls.ca.map(|pem| String::from_utf8_lossy(pem).into_owned());
+        Ok(Self::with(gate, keystone::Keystone::new(credentials, secret.key.to_string()), authority))
     }
 
     async fn account(&self) -> Result<String, Problem> {
         let session = self.keystone.session(&self.gate).await?;
-        let name = format!("project {} in region {}", session.project_id, session.endpoints.region);
+        let name = format!("{} in region {}", session.scope, session.endpoints.region);
         self.gate.share_pace(&name, self.keystone.origin());
         Ok(name)
+    }
+
+    async fn capabilities(&self, earlier: &Capabilities) -> Option<Capabilities> {
+        capabilities::discover(self, earlier).await
     }
 
     fn gate(&self) -> &Gate {

@@ -56,7 +56,7 @@ fn denied(status: StatusCode, said: &str) -> Problem {
         let message = format!("{said}, to a token that Keystone has just issued");
         return unavailable(message);
     }
-    Problem::new(Reason::Forbidden, format!("{said}; give the user a role in the project that allows this"))
+    Problem::new(Reason::Forbidden, format!("{said}; give the user a role that allows this"))
 }
 
 pub fn answer(gate: &Gate, service: &Service, reply: &Reply, conceal: Option<&str>) -> Answer {

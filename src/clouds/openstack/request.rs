@@ -20,6 +20,9 @@ pub struct Request {
     pub(super) revision: Option<u64>,
     pub(super) secret: Option<SecretString>,
     pub(super) id_at: Option<String>,
+    pub(super) needs_project: bool,
+    /// In place of the account's.
+    pub(super) token: Option<SecretString>,
 }
 
 impl Service {
@@ -39,6 +42,8 @@ impl Service {
             revision: None,
             secret: None,
             id_at: None,
+            needs_project: self.needs_project,
+            token: None,
         }
     }
 }
@@ -71,6 +76,15 @@ impl Request {
     /// A part of the body that no error may repeat.
     pub fn concealing(self, secret: Option<SecretString>) -> Self {
         Self { secret, ..self }
+    }
+
+    /// It is about the whole cloud, so the service's policy decides which scopes may send it.
+    pub fn in_any_scope(self) -> Self {
+        Self { needs_project: false, ..self }
+    }
+
+    pub fn with_token(self, token: Option<SecretString>) -> Self {
+        Self { token, ..self }
     }
 
     pub(super) fn url(&self, endpoint: &Url) -> Result<Url> {

@@ -13,6 +13,8 @@ pub struct Service {
     pub types: &'static [&'static str],
     /// Many clouds lack it, and some have one for all regions.
     pub is_optional: bool,
+    /// Without a project in the token, it shows nothing or refuses.
+    pub needs_project: bool,
     /// The segment that a catalog's URL may lack.
     pub version: &'static str,
     pub microversions: Option<Microversions>,
@@ -23,6 +25,8 @@ pub struct Service {
     pub page_size: &'static str,
     /// The filter without which a listing also shows what other projects have.
     pub project_filter: Option<&'static str>,
+    /// Whether a listing takes the filter `id`.
+    pub filters_by_id: bool,
     /// Whether a body holds one resource under its name, as `{"network": {…}}`.
     pub wraps: bool,
     pub update: &'static Method,
@@ -86,6 +90,7 @@ const USUAL: Service = Service {
     name: "",
     types: &[],
     is_optional: false,
+    needs_project: true,
     version: "",
     microversions: None,
     is_id: is_uuid,
@@ -95,6 +100,7 @@ const USUAL: Service = Service {
     }),
     page_size: "1000",
     project_filter: None,
+    filters_by_id: true,
     wraps: true,
     update: &Method::PUT,
     patch_type: None,
@@ -104,8 +110,32 @@ const USUAL: Service = Service {
     refusals: &[],
 };
 
-/// It is asked only for tokens, at the URL in the credentials.
-pub const KEYSTONE: Service = Service { name: "Keystone", ..USUAL };
+/// It is reached at the URL in the credentials, whatever the catalog says.
+pub const KEYSTONE: Service = Service {
+    name: "Keystone",
+    types: &["identity"],
+    needs_project: false,
+    version: "v3",
+    // Those from LDAP have 64 digits.
+    is_id: |text| {
+        is_uuid(text) || ([32, 64].contains(&text.len()) && text.bytes().all(|it| it.is_ascii_hexdigit()))
+    },
+    // An older one cuts a list short, and has no link to the rest.
+    pages: Pages::Linked(|page, _| {
+        Some(page("links")["next"].clone()).filter(|link| !link.is_null() || page("truncated") == true)
+    }),
+    filters_by_id: false,
+    update: &Method::PATCH,
+    refusals: &[
+        Refusal { remedy: Some("choose another name"), ..Refusal::new(409, NameTaken) },
+        Refusal {
+            mentions: &["not allowed for managing additional application credentials"],
+            remedy: Some("name a User in userIdRef, or use a config with a password"),
+            ..Refusal::new(403, Rejected)
+        },
+    ],
+    ..USUAL
+};
 
 /// The type of one of its errors only repeats the status, so phrases have to tell them apart.
 pub const NOVA: Service = Service {
@@ -142,6 +172,8 @@ pub const NOVA: Service = Service {
             remedy: Some("choose one in spec.forProvider.network"),
             ..Refusal::new(409, Rejected)
         },
+        Refusal { starts: &["flavor with "], ..Refusal::new(409, NameTaken) },
+        BELOW_USE,
         Refusal { mentions: VOLUME_IS_BUSY, ..Refusal::new(400, Refused) },
         Refusal {
             mentions: &["already allocated", "requires a subnet", "requires a fixedip"],
@@ -174,6 +206,15 @@ pub const NEUTRON: Service = Service {
             ],
             ..Refusal::new(409, Rejected)
         },
+        BELOW_USE,
+        Refusal {
+            starts: &["bad port_forwarding request"],
+            mentions: &["duplicate", "collision"],
+            remedy: Some(
+                "another forwarding has that external port, or leads to that internal one; choose another",
+            ),
+            ..Refusal::new(400, NameTaken)
+        },
         // These types serve both for the state of another resource and for a request that is plain wrong.
         Refusal {
             types: &["BadRequest", "InvalidInput", "InvalidRoutes"],
@@ -183,6 +224,7 @@ pub const NEUTRON: Service = Service {
                 "overlaps with",
                 "must have a gateway ip",
                 "nexthop is not connected",
+                "has existing allocations",
                 "associated to a floating ip",
                 // The port changed after it was read.
                 "does not have fixed ip",
@@ -229,6 +271,8 @@ pub const CINDER: Service = Service {
         Refusal { types: &["overLimitFault"], ..Refusal::new(413, Throttled) },
         Refusal { mentions: &["metadata is not allowed for volumes in"], ..Refusal::new(400, CloudBusy) },
         Refusal { mentions: VOLUME_IS_BUSY, ..Refusal::new(400, Refused) },
+        Refusal { starts: &["volume type "], ..Refusal::new(409, NameTaken) },
+        BELOW_USE,
         Refusal { mentions: &["must be available", "must be 'available'"], ..Refusal::new(400, Refused) },
     ],
     ..USUAL
@@ -311,6 +355,14 @@ pub const BARBICAN: Service = Service {
     },
     refusals: &[Refusal { starts: &["quota reached"], ..Refusal::new(403, QuotaExceeded) }],
     ..USUAL
+};
+
+/// A quota's limit is taken once the use has fallen.
+const BELOW_USE: Refusal = Refusal {
+    starts: &["quota "],
+    mentions: &["greater than"],
+    remedy: Some("raise the limit, or delete some of what the project has"),
+    ..Refusal::new(400, Refused)
 };
 
 /// Cinder answers a wrong state with 400, and Nova passes that on.

@@ -126,6 +126,21 @@ impl<'a> Resolver<'a> {
         self.record.id()
     }
 
+    /// How many resources the object has had.
+    pub fn resources_seen(&self) -> u32 {
+        self.record.binding.as_ref().map_or(0, |it| it.resources_seen)
+    }
+
+    /// Whether its next write may be the deletion of a resource.
+    pub fn may_retire(&self) -> bool {
+        self.intent.deleted_at.is_some() || !self.predecessors().is_empty()
+    }
+
+    /// Since when the resource has had a predecessor to retire.
+    pub fn superseded_at(&self) -> Option<jiff::Timestamp> {
+        self.record.superseded_at()
+    }
+
     /// The stamp of what was last applied to the resource at hand.
     pub fn applied_stamp(&self, field: &str) -> Option<&str> {
         self.record.applied.as_ref().filter(|_| self.is_known)?.stamps.get(field).map(String::as_str)
@@ -230,17 +245,31 @@ impl<'a> Resolver<'a> {
         if let Some(SecretKeyRef { name, key }) = given {
             return Password::read(&*self.secret(name).await?, key).map(Some);
         }
-        let (intent, name) = (self.intent, format!("{}{suffix}", self.object.name));
+        let intent = self.intent;
         let was_set = self.record.applied.as_ref().is_some_and(|it| it.stamps.contains_key(Password::FIELD));
         // One that was found by its mark was made by settle, which has lost the password along with the status.
         let is_ours = if self.is_known { was_set } else { intent.adopt.is_none() || !exists };
         if !is_ours {
             return Ok(None);
         }
-        let may_set = if exists { intent.policy.may_update } else { intent.policy.may_create };
+        self.generated_password(suffix, self.may_set(exists)).await
+    }
+
+    /// Whether its policies let it give the resource a value.
+    pub fn may_set(&self, exists: bool) -> bool {
+        if exists { self.intent.policy.may_update } else { self.intent.policy.may_create }
+    }
+
+    /// The one in the Secret that has the object's name and this suffix. `None` if that is missing, and stays so.
+    pub async fn generated_password(
+        &self,
+        suffix: &str,
+        may_generate: bool,
+    ) -> Result<Option<Password>, Problem> {
+        let (intent, name) = (self.intent, format!("{}{suffix}", self.object.name));
         let secret = match self.secret(&name).await {
             Err(missing) if missing.reason == Reason::SecretMissing => {
-                if !may_set
+                if !may_generate
                     || (intent.adopt.is_some() && self.record.may_adopt())
                     || intent.deleted_at.is_some()
                 {
@@ -254,8 +283,8 @@ impl<'a> Resolver<'a> {
         };
         if secret.made_for.as_ref() != Some(&intent.mark.key) {
             let message = format!(
-                "{} was not made for this object; to use its password, name it in passwordSecretRef. To have one \
-                 generated, delete that Secret and lose what it holds",
+                "{} was not made for this object. To have a password generated, delete that Secret and lose what it \
+                 holds. Where the kind has passwordSecretRef, you can name it there instead",
                 secret.key
             );
             return Err(Problem::new(Reason::SecretConflict, message));

@@ -54,18 +54,26 @@ impl Resolver<'_> {
         Some(Key::of(group, kind, object.meta()))
     }
 
-    /// The objects of other namespaces that references have led to, and that it does not use yet. Each with its handle.
+    /// The objects of other namespaces or configs that it needs, and does not use yet. Each with its handle.
     pub fn newly_shared(&self, kind: KindId) -> Vec<(Key, String)> {
-        let edges = self.uses.iter().filter_map(|it| Edge::parse(it));
-        let shared = edges.filter(|it| it.kind == kind.1 && it.shared_by.is_some());
-        let objects =
-            shared.filter_map(|it| Some((self.shared_object(kind, it.handle)?, it.handle.to_owned())));
-        objects.filter(|(key, handle)| !self.stands_on(key, handle)).collect()
+        let object_of = |edge: Edge<'_>| {
+            let namespace = edge.shared_by.unwrap_or(self.namespace());
+            let object = self.cluster_view.owner_in(namespace, self.object, kind, edge.handle)?;
+            let is_shared = edge.shared_by.is_some() || object.config_ref != self.stored.config_ref;
+            is_shared.then(|| (Key::of(kind.0, kind.1, object.meta()), edge.handle.to_owned()))
+        };
+        let edges = self.uses.iter().filter_map(|it| Edge::parse(it)).filter(|it| it.kind == kind.1);
+        edges.filter_map(object_of).filter(|(key, handle)| !self.stands_on(key, handle)).collect()
+    }
+
+    /// Has it reconciled whenever an object of `kind` beside a shared one changes.
+    pub fn wake_beside(&self, shared: &Key, kind: KindId) {
+        self.cluster_view.wake_on(self.object, kind, shared.namespace());
     }
 
     /// The specs of the objects beside a shared one that are on their way to a resource. No message may name them.
     pub fn unmade_beside<S: DeserializeOwned>(&self, shared: &Key, kind: KindId) -> Vec<S> {
-        self.cluster_view.wake_on(self.object, kind, shared.namespace());
+        self.wake_beside(shared, kind);
         self.specs_of(kind, &self.cluster_view.unmade_for(shared, kind)).into_iter().map(|it| it.1).collect()
     }
 }

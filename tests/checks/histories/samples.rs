@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use settle_suite::{Impact, Marking, Sample, State, Values, contains, is_marked, merged, patch_between};
+use settle_suite::{Impact, Marking, Sample, State, Values, contains, merged, patch_between};
 
 use super::estate::{Estate, Member, allow_loss_if_auto};
 use crate::rig::*;
@@ -112,7 +112,11 @@ impl Estate for Samples {
             let item = listed.iter().find(|item| contains(item, &shows));
             let item = item
                 .unwrap_or_else(|| panic!("{subject} is Ready, and none shows {shows}: {}", json!(listed)));
-            assert_eq!(is_marked(item), sample.mark != Marking::NoRoom, "whether it has a mark: {item}");
+            assert_eq!(
+                sample.list.is_marked(item),
+                sample.mark != Marking::NoRoom,
+                "whether it has a mark: {item}"
+            );
             assert_eq!(listed.len(), others_listed(sample) + 1, "{subject} has a twin: {}", json!(listed));
         }
     }
@@ -152,6 +156,7 @@ impl Family {
 
     fn apply(&mut self, rig: &Rig, name: &str, chance: &mut Rng) {
         let Sample { cloud, kind, needs, secrets, .. } = self.sample;
+        rig.take_role_for(self.sample);
         secrets.iter().filter(|it| rig.get(it).is_none()).for_each(|it| rig.set_tls_secret(it, it));
         let mut parents = needs.iter().take_while(|need| need.name != name);
         if !parents.all(|need| rig.get(&need.name).is_some_and(|it| !is_deleted(&it))) {
@@ -229,6 +234,7 @@ fn others_listed(sample: &'static Sample) -> usize {
     static COUNTS: LazyLock<Vec<OnceLock<usize>>> = LazyLock::new(|| vec![OnceLock::new(); SAMPLES.len()]);
     let count = move || {
         simulate(0, Settings::default(), async |rig| {
+            rig.take_role_for(sample);
             sample.secrets.iter().for_each(|it| rig.set_tls_secret(it, it));
             sample.needs.iter().for_each(|it| rig.apply(&sample.cloud, &it.kind, &it.name, it.spec.clone()));
             rig.until_all_ready().await;

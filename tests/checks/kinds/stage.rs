@@ -17,6 +17,7 @@ pub struct OnRig<'a> {
 /// Runs `test` once all that the sample needs is Ready. Afterwards nothing may be left in the clouds.
 pub fn live<T>(sample: &Sample, test: impl AsyncFnOnce(&mut Life<'_, OnRig<'_>>) -> T) -> T {
     simulate(0, Settings::paced(Duration::from_secs(1)), async |rig| {
+        rig.take_role_for(sample);
         let mut life = Life::begin(sample, OnRig { rig, cloud: &sample.cloud }).await;
         let outcome = Box::pin(test(&mut life)).await;
         life.end().await;

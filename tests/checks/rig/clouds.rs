@@ -1,5 +1,6 @@
 //! The four simulated clouds, each under a host of its own, and a test's own line to them.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::body::Bytes;
@@ -18,6 +19,7 @@ pub struct Clouds {
     pub aiven: aiven::Simulator,
     pub ionos: ionos::Simulator,
     pub aws: aws::Simulator,
+    pub is_admin: AtomicBool,
 }
 
 #[derive(Default)]
@@ -63,11 +65,13 @@ impl Clouds {
             aiven: aiven::Simulator::without_a_port(settings.aiven, origin("aiven")).unwrap(),
             ionos: ionos::Simulator::without_a_port(settings.ionos, origin("ionos")).unwrap(),
             aws: aws::Simulator::without_a_port(settings.aws, origin("aws")).unwrap(),
+            is_admin: AtomicBool::new(false),
         }
     }
 
     fn openstack_auth(&self) -> Value {
-        serde_saphyr::from_str::<Value>(&self.openstack.clouds_yaml()).unwrap()["clouds"]["lab"]["auth"]
+        let entry = if self.is_admin.load(Ordering::Relaxed) { "lab-admin" } else { "lab" };
+        serde_saphyr::from_str::<Value>(&self.openstack.clouds_yaml()).unwrap()["clouds"][entry]["auth"]
             .take()
     }
 
@@ -132,6 +136,7 @@ impl Clouds {
                 let grant = self.ask_openstack("POST", "/v3/auth/tokens", "", login).await;
                 let path = match path.split_once(' ') {
                     Some(("compute", path)) => format!("/v2.1{path}"),
+                    Some(("identity", path)) => format!("/v3{path}"),
                     Some(("block-storage", path)) => format!("/volume/v3{path}"),
                     Some((service @ ("load-balancer" | "dns" | "key-manager"), path)) => {
                         format!("/{service}{path}")
@@ -148,7 +153,12 @@ impl Clouds {
 
     async fn ask_openstack(&self, method: &str, path: &str, token: &str, body: Value) -> Reply {
         let request = Request::builder().method(method).uri(path).header("content-type", "application/json");
-        let request = request.header("x-auth-token", token).header("x-openstack-nova-api-version", "2.46");
+        let version = if path.starts_with("/v2.1/flavors") && self.is_admin.load(Ordering::Relaxed) {
+            "2.61"
+        } else {
+            "2.46"
+        };
+        let request = request.header("x-auth-token", token).header("x-openstack-nova-api-version", version);
         let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
         self.answer_at("openstack", request.body(body).unwrap()).await
     }

@@ -47,7 +47,9 @@ pub struct Evidence {
 /// Judged by the call alone, whatever its kind says of it.
 fn loses_data(call: &Call) -> bool {
     let removals = SAMPLES.iter().filter(|it| it.holds_data && host(&it.cloud) == call.host);
-    removals.filter_map(|sample| sample.removal.first()).any(|removal| is_like(&call.name, &removal.call))
+    let mut removals = removals.filter_map(|sample| sample.removal.first());
+    // A user who leaves a group is not deleted.
+    (!call.name.contains("/v3/groups/") && removals.any(|removal| is_like(&call.name, &removal.call)))
         || call.name == "MigrateWorkspace"
         || call.body.get("rebuild").is_some()
 }

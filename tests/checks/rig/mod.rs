@@ -14,6 +14,7 @@ mod store;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -142,6 +143,19 @@ impl Rig {
         self.set_secret(&format!("{cloud}-credentials"), &file);
         spec["credentials"] = json!({"secretRef": {"name": format!("{cloud}-credentials"), "key": "value"}});
         self.create(cloud, "ProviderConfig", cloud, spec);
+    }
+
+    pub fn take_role_for(&self, sample: &Sample) {
+        if sample.needs_admin {
+            self.become_admin();
+        }
+    }
+
+    /// In OpenStack, for the config and for the test's own calls. No object may have a resource there yet.
+    pub fn become_admin(&self) {
+        if !self.world.clouds.is_admin.swap(true, Ordering::Relaxed) {
+            self.patch("openstack", &json!({"spec": {"cloud": "lab-admin"}}));
+        }
     }
 
     /// Applies an object in another namespace, which gets the same credentials.

@@ -19,7 +19,7 @@ fn live_each(is_wanted: fn(&(&str, &str)) -> bool, is_real: bool, test: impl Asy
     for_each_kind(&catalog::managed_kinds(), is_wanted, if is_real { 3 } else { 4 }, |sample| {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(Box::pin(async {
-            let mut life = Life::begin(sample, InCluster::start(&sample.cloud, is_real).await).await;
+            let mut life = Life::begin(sample, InCluster::start(sample, is_real).await).await;
             Box::pin(test(&mut life)).await;
             life.end().await;
         }));
@@ -119,7 +119,16 @@ async fn hand_over_and_delete(life: &mut Life<'_>) {
 
     scenario("import, and then an empty plan");
     let (cluster, id) = (&life.stage.scene.cluster, life.filled(&json!("${id}")));
-    let (writes, imported) = (life.stage.writes(), cluster.import(&life.sample.cloud).await);
+    let writes = life.stage.writes();
+    let imported = match life.sample.needs_admin {
+        // An administrator sees what other tests are changing.
+        true => {
+            let mut all = cluster.import(&format!("openstack --kinds {}", life.object.0)).await;
+            all.retain(|it| it["metadata"]["annotations"]["crossplane.io/external-name"] == id);
+            all
+        }
+        false => cluster.import(&life.sample.cloud).await,
+    };
     let plan = cluster.plan(&managed(&imported), 0).await;
     let is_it = |it: &&Value| it["kind"] == life.object.0 && it["id"] == id;
     assert_eq!(plan.iter().filter(is_it).count(), 1, "{imported:#?}");

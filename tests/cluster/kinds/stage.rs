@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use settle_sim::proxy::Fault;
 use settle_sim::{aiven, aws, ionos};
-use settle_suite::Stage;
+use settle_suite::{Sample, Stage};
 
 use crate::simulated_clouds;
 use crate::stage::{Cloud, Named, Scene, budget, condition, merged, pause, text};
@@ -24,11 +24,18 @@ enum Line {
 }
 
 impl InCluster {
-    pub async fn start(cloud: &str, is_real: bool) -> Self {
+    pub async fn start(sample: &Sample, is_real: bool) -> Self {
+        let cloud = &*sample.cloud;
         fn with<S>((scene, cloud): (Scene, S), line: impl Fn(S) -> Line) -> InCluster {
             InCluster { scene, line: line(cloud) }
         }
         match cloud {
+            "openstack" if sample.needs_admin => {
+                let (scene, mut cloud) = Scene::as_admin(is_real).await;
+                // The first that shows a flavor's extra specs.
+                cloud.member.microversion = 61;
+                Self { scene, line: Line::OpenStack(Box::new(cloud)) }
+            }
             "openstack" if is_real => with(Scene::in_new_project().await, |it| Line::OpenStack(Box::new(it))),
             "openstack" => with(Scene::on_simulated_openstack().await, |it| Line::OpenStack(Box::new(it))),
             "aiven" => with(simulated_clouds::aiven::start(Default::default()).await, Line::Aiven),

@@ -55,7 +55,17 @@ impl Cloud {
     /// Everything that the project holds, but for the security group that Neutron gives each.
     pub async fn inventory(&self) -> Vec<String> {
         let own = format!("?project_id={}", self.member.project_id);
-        let neutron = ["networks", "subnets", "routers", "ports", "floatingips", "security-groups"];
+        let neutron = [
+            "networks",
+            "subnets",
+            "routers",
+            "ports",
+            "floatingips",
+            "security-groups",
+            "trunks",
+            "subnetpools",
+            "rbac-policies",
+        ];
         let others = [
             ("compute", "servers"),
             ("compute", "os-keypairs"),
@@ -105,7 +115,20 @@ impl Scene {
         Self::on_openstack(&unique_name(), Cloud::simulated(Default::default()).await).await
     }
 
-    async fn on_openstack(namespace: &str, cloud: Cloud) -> (Self, Cloud) {
+    /// The cloud's `member` is that administrator too.
+    pub async fn as_admin(is_real: bool) -> (Self, Cloud) {
+        if is_real {
+            return Self::in_new_project_with(&unique_name(), "admin").await;
+        }
+        let Cloud { clouds_yaml, simulator, .. } = Cloud::simulated(Default::default()).await;
+        Self::on_openstack(
+            &unique_name(),
+            Cloud::connect(clouds_yaml.replace(": demo\n", ": admin\n"), simulator, 46).await,
+        )
+        .await
+    }
+
+    pub async fn on_openstack(namespace: &str, cloud: Cloud) -> (Self, Cloud) {
         let scene = Self::unstarted("openstack", namespace, &cloud.auth_url).await;
         // Real services are slow under load, and each poll adds to that. A test that needs one restarts the operator.
         scene

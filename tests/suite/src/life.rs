@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::json::{assert_conditions, condition, contains, is_marked, is_ready, merged};
+use crate::json::{assert_conditions, condition, contains, is_ready, merged};
 use crate::runner::scenario;
 use crate::sample::{Impact, Marking, Recognition, Request, Sample, State};
 use crate::stage::{Named, Stage};
@@ -390,7 +390,7 @@ impl<'a, S: Stage> Life<'a, S> {
 
     async fn assert_mark(&self, expected: bool) {
         let item = self.assert_shows().await;
-        assert_eq!(is_marked(&item), expected, "whether it has a mark: {item}");
+        assert_eq!(self.sample.list.is_marked(&item), expected, "whether it has a mark: {item}");
     }
 }
 

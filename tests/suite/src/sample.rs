@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::json::{contains, merged};
+use crate::json::{contains, is_marked, merged};
 use crate::values::Values;
 
 #[derive(Deserialize)]
@@ -14,6 +14,9 @@ pub struct Sample {
     #[serde(skip)]
     pub cloud: String,
     pub kind: String,
+    /// Its config, and the sample's calls, have the role admin.
+    #[serde(default)]
+    pub needs_admin: bool,
     /// Objects that are Ready before the test begins, parents first.
     #[serde(default)]
     pub needs: Vec<Need>,
@@ -76,6 +79,14 @@ pub struct Listing {
     pub items: String,
     /// A JSON pointer to what tells one item from another.
     pub id: String,
+    /// What every item of the sample contains, where other tests add to the list.
+    pub having: Option<Value>,
+    /// A JSON pointer to what has its mark, where an item shows others' too.
+    #[serde(default, rename = "markAt")]
+    pub mark_at: String,
+    /// What its mark begins with, where that is unusual.
+    #[serde(rename = "markedBy")]
+    pub marked_by: Option<String>,
     /// What an item contains that is still listed, though it has gone.
     pub gone: Option<Value>,
     /// Reads whose replies join the item under these names. `${item}` is its id.
@@ -213,7 +224,8 @@ impl Listing {
         let reply = send(&values.fill_text(&self.call)?, values.fill(&self.body)?).await?;
         let items = reply.pointer(&self.items).and_then(Value::as_array);
         let mut items = items.ok_or_else(|| format!("{reply} has no list at {}", self.items))?.clone();
-        items.retain(|item| self.gone.as_ref().is_none_or(|gone| !contains(item, gone)));
+        let having = self.having.as_ref().map(|it| values.fill(it)).transpose()?;
+        items.retain(|item| having.as_ref().is_none_or(|it| contains(item, it)));
         for item in &mut items {
             let values = values.clone().with("item", &self.id_of(item));
             for (name, request) in &self.with {
@@ -221,7 +233,13 @@ impl Listing {
                 item[name] = send(&call, body).await.unwrap_or_else(|refusal| json!(refusal));
             }
         }
+        items.retain(|item| self.gone.as_ref().is_none_or(|gone| !contains(item, gone)));
         Ok(items)
+    }
+
+    pub fn is_marked(&self, item: &Value) -> bool {
+        let item = item.pointer(&self.mark_at).unwrap_or(&Value::Null);
+        self.marked_by.as_ref().map_or_else(|| is_marked(item), |start| item.to_string().contains(start))
     }
 
     pub fn id_of(&self, item: &Value) -> String {

@@ -25,10 +25,10 @@ pub const BALANCER: Converter = converter(OCTAVIA, ("LoadbalancerV2", "LoadBalan
         Link("vipSubnetId", "Subnet"),
         Link("vipNetworkId", "Network"),
         Link("vipPortId", "Port"),
+        Link("vipQosPolicyId", "QoSPolicy"),
         Text(&[
             "description",
             "vipAddress",
-            "vipQosPolicyId",
             "loadbalancerProvider",
             "flavorId",
             "availabilityZone",

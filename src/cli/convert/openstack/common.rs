@@ -2,6 +2,8 @@
 
 use crate::cli::convert::prelude::*;
 
+pub const BLOCK_STORAGE: &[&str] =
+    &["blockstorage.openstack.crossplane.io/v1alpha1", "blockstorage.openstack.m.crossplane.io/v1alpha1"];
 pub const COMPUTE: &[&str] =
     &["compute.openstack.crossplane.io/v1alpha1", "compute.openstack.m.crossplane.io/v1alpha1"];
 /// Nova's stand-ins for Neutron were gone before the namespaced groups came.

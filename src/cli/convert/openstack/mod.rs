@@ -5,9 +5,13 @@ mod certificates;
 mod common;
 mod compute;
 mod dns;
+mod extensions;
+mod identity;
 mod instance;
 mod networks;
+mod offers;
 mod ports;
+mod quotas;
 mod security;
 mod volumes;
 
@@ -55,9 +59,32 @@ pub const PROVIDER: Provider = Provider {
         certificates::SECRET,
         dns::ZONE,
         dns::RECORD_SET,
+        identity::PROJECT,
+        identity::USER,
+        identity::GROUP,
+        identity::MEMBERSHIP,
+        identity::ASSIGNMENT,
+        identity::INHERITED_ASSIGNMENT,
+        identity::CREDENTIAL,
+        quotas::OF_NOVA,
+        quotas::OF_NEUTRON,
+        quotas::OF_CINDER,
+        offers::FLAVOR,
+        offers::FLAVOR_ACCESS,
+        offers::VOLUME_TYPE,
+        offers::VOLUME_TYPE_ACCESS,
+        extensions::QOS_POLICY,
+        extensions::BANDWIDTH_LIMIT,
+        extensions::MINIMUM_BANDWIDTH,
+        extensions::DSCP_MARKING,
+        extensions::RBAC_POLICY,
+        extensions::TRUNK,
+        extensions::SUBNET_POOL,
+        extensions::FORWARDING,
     ],
     advice: &[
         ("MembersV2", "orphan it, and have settle import write a PoolMember for each of its members"),
+        ("RoleV3", "leave it to Crossplane; a RoleAssignment takes the role's name"),
         ("ContainerV1", "leave it to Crossplane; a Listener takes its URL as it is"),
         ("VolumeAttachV3", "it attaches a volume to a host outside Nova, so leave it to Crossplane"),
         ("InterfaceAttachV2", "orphan it, and add its port to the Instance's network"),

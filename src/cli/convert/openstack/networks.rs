@@ -13,11 +13,13 @@ pub const NETWORK: Converter = converter(NETWORKING, ("NetworkV2", "Network"), "
     NEUTRON,
     Switch(&["adminStateUp", "portSecurityEnabled", "shared", "external"]),
     Number(&["mtu"]),
-    Text(&["dnsDomain", "qosPolicyId"]),
+    Text(&["dnsDomain"]),
+    Link("qosPolicyId", "QoSPolicy"),
     // On a cloud without the extension, false would be a difference that only a replacement mends.
     Flag(&["transparentVlan"]),
     Texts(&["availabilityZoneHints"]),
-    Unsupported(&["segments"]),
+    FilledIn(&["segments"]),
+    List("segments", &[Text(&["networkType", "physicalNetwork"]), Number(&["segmentationId"])]),
 ]);
 
 pub const SUBNET: Converter = converter(NETWORKING, ("SubnetV2", "Subnet"), "subnet")
@@ -90,10 +92,7 @@ pub const ROUTER_INTERFACE: Converter =
         ]);
 
 fn subnet_route(source: &Source, converter: &Converter) -> Converted {
-    let warning =
-        "a Subnet's hostRoutes are exact, so settle removes every route that is not converted with it";
-    source.notes.add(Level::Warning, "kind", warning);
-    parts::convert(
+    parts::convert_into_exact(
         source,
         converter.rules,
         Target { kind: "Subnet", link: "subnetId", list: Some("hostRoutes") },

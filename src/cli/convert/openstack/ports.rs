@@ -19,7 +19,8 @@ pub const PORT: Converter = converter(NETWORKING, ("PortV2", "Port"), "port")
         List("extraDhcpOption", &[Text(&["name", "value"]), Number(&["ipVersion"])]),
         // Nova sets the DNS name, and only the network's owner may ask for a MAC address.
         FilledIn(&["dnsName", "macAddress", "binding"]),
-        Text(&["dnsName", "macAddress", "qosPolicyId"]),
+        Text(&["dnsName", "macAddress"]),
+        Link("qosPolicyId", "QoSPolicy"),
         Block("binding", &[Text(&["vnicType"]), With(empty_profile), Unsupported(&["hostId", "profile"])]),
         Unsupported(&["deviceId", "deviceOwner"]),
     ]);

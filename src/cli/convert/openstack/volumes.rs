@@ -1,10 +1,7 @@
 //! Volumes, and their attachments to servers.
 
-use super::common::{COMPUTE, REGION};
+use super::common::{BLOCK_STORAGE, COMPUTE, REGION};
 use crate::cli::convert::prelude::*;
-
-const BLOCK_STORAGE: &[&str] =
-    &["blockstorage.openstack.crossplane.io/v1alpha1", "blockstorage.openstack.m.crossplane.io/v1alpha1"];
 
 pub const VOLUME: Converter = converter(BLOCK_STORAGE, ("VolumeV3", "Volume"), "volume").with_rules(&[
     Name,

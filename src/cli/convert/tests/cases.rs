@@ -167,10 +167,9 @@ fn an_id_is_translated_or_refused() {
 
 #[test]
 fn a_setting_that_we_lack_stops_only_a_resource_that_would_be_created() {
-    let network =
-        |metadata: &str| networking("NetworkV2", metadata, "name: a, segments: [{networkType: vlan}]");
-    assert_refused(&network("name: a"), "spec.forProvider.segments");
-    assert!(converted(&network(&with_id("a", ID))).1.contains("WARNING: spec.forProvider.segments"));
+    let network = |metadata: &str| networking("NetworkV2", metadata, "name: a, valueSpecs: {a: b}");
+    assert_refused(&network("name: a"), "spec.forProvider.valueSpecs");
+    assert!(converted(&network(&with_id("a", ID))).1.contains("WARNING: spec.forProvider.valueSpecs"));
 }
 
 #[test]

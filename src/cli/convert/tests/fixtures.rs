@@ -6,7 +6,8 @@ use crate::cli::convert::{convert_all, convert_set, providers};
 use crate::cli::manifests::Manifest;
 use crate::cli::output::Format;
 
-const FIXTURES: [&str; 7] = [
+const FIXTURES: [&str; 8] = [
+    "openstack-platform",
     "openstack-git",
     "openstack-service",
     "openstack-live",

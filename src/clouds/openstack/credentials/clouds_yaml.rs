@@ -1,6 +1,6 @@
 //! Flattens one entry of a clouds.yaml. The Crossplane provider's JSON reads as such an entry on its own.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -25,12 +25,30 @@ fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
     map.as_object().into_iter().flatten()
 }
 
-pub fn read(document: &Value, cloud: Option<&str>, region: Option<&str>) -> Result<Settings, String> {
+/// `secure` and `public` are the secure.yaml and the clouds-public.yaml beside it, or null.
+pub fn read(
+    document: &Value,
+    (secure, public): (&Value, &Value),
+    cloud: Option<&str>,
+    region: Option<&str>,
+) -> Result<Settings, String> {
     let is_entry = ["auth", "auth_url", "password", "application_credential_secret", "token"]
         .iter()
         .any(|key| document.get(key).is_some());
     match document.get("clouds") {
-        Some(clouds) => Ok(flatten(choose_cloud(clouds, cloud)?, region)),
+        Some(clouds) => {
+            // A secure.yaml that serves other clouds too does not make the choice unclear.
+            let name = match cloud.filter(|it| secure["clouds"][it].is_object()) {
+                Some(name) => name,
+                None => choose_cloud(clouds, cloud)?,
+            };
+            let own = merged(&clouds[name], &secure["clouds"][name]);
+            let profile = own.get("profile").or(own.get("cloud")).and_then(Value::as_str);
+            Ok(flatten(
+                &merged(profile.map_or(&Value::Null, |it| &public["public-clouds"][it]), &own),
+                region,
+            ))
+        }
         None if is_entry => Ok(flatten(document, region)),
         None => Err(String::from(
             "the file is not a clouds.yaml (it has no `clouds` key), an OpenRC file (it sets no OS_AUTH_URL) \
@@ -40,11 +58,23 @@ pub fn read(document: &Value, cloud: Option<&str>, region: Option<&str>) -> Resu
     }
 }
 
-fn choose_cloud<'a>(clouds: &'a Value, wanted: Option<&str>) -> Result<&'a Value, String> {
+/// Maps are merged at every depth, and otherwise `over` wins.
+fn merged(base: &Value, over: &Value) -> Value {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            let changed =
+                over.iter().map(|(key, it)| (key.clone(), merged(base.get(key).unwrap_or(&Value::Null), it)));
+            Value::Object(base.clone().into_iter().chain(changed).collect())
+        }
+        (kept, Value::Null) | (_, kept) => kept.clone(),
+    }
+}
+
+fn choose_cloud<'a>(clouds: &'a Value, wanted: Option<&str>) -> Result<&'a str, String> {
     let entries = entries(clouds).filter(|(_, entry)| entry.is_object());
-    let entries = BTreeMap::from_iter(entries.map(|(name, entry)| (name.as_str(), entry)));
-    let names = shortlist(entries.keys().copied());
-    match (wanted, entries.values().next()) {
+    let entries = BTreeSet::from_iter(entries.map(|(name, _)| name.as_str()));
+    let names = shortlist(entries.iter().copied());
+    match (wanted, entries.first()) {
         (_, None) => Err("the file has no cloud under `clouds`; add one, or check the indentation".into()),
         (Some(wanted), _) => entries.get(wanted).copied().ok_or_else(|| {
             format!("the file has no cloud named {wanted:?}; set spec.cloud to one of: {names}")

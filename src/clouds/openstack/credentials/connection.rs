@@ -29,8 +29,8 @@ const SERVICES: [(&str, &[&str]); 7] = [
 pub fn auth_url(settings: &Settings, region: Option<&str>) -> Result<Url, String> {
     if !settings.has(&["auth_url"]) && settings.has(&["profile", "cloud"]) {
         return Err(String::from(
-            "the file takes auth_url from a vendor profile or another file, which settle does not have; add \
-             the auth_url that `openstack configuration show` prints",
+            "the file takes auth_url from a vendor profile that settle does not have; add the clouds-public.yaml with \
+             that profile to the same Secret, or the auth_url that `openstack configuration show` prints",
         ));
     }
     let url = url(settings, "auth_url", region)?;
@@ -68,14 +68,19 @@ fn url(settings: &Settings, key: &str, region: Option<&str>) -> Result<Url, Stri
     if text.contains('{') || text.contains("%(") {
         return Err(refuse("has a placeholder that the file gives no value for; write the URL out"));
     }
+    web_url(&text).map_err(refuse)
+}
+
+/// An error follows the name of the option.
+pub fn web_url(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| refuse("is not an http(s) URL; write it as https://host:port/path"))?;
+    let url = url.ok_or("is not an http(s) URL; write it as https://host:port/path")?;
     // URLs show up in logs and conditions, so they may have no part that can carry a secret.
     if !url.username().is_empty() || url.password().is_some() {
-        return Err(refuse("has a user name or password in it; remove everything from // to @"));
+        return Err("has a user name or password in it; remove everything from // to @");
     }
     if url.query().or(url.fragment()).is_some() {
-        return Err(refuse("has a query or a fragment; remove everything from ? or # on"));
+        return Err("has a query or a fragment; remove everything from ? or # on");
     }
     Ok(url)
 }

@@ -1,10 +1,11 @@
-//! Who logs in and to which project, and how Keystone v3 spells that.
+//! Who logs in and with which scope, and how Keystone v3 spells that.
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::settings::Settings;
+use super::single_sign_on::SingleSignOn;
 
 const TOKEN: &[&str] = &["token", "auth_token"];
 const APPLICATION_CREDENTIAL: &[&str] =
@@ -12,9 +13,27 @@ const APPLICATION_CREDENTIAL: &[&str] =
 
 #[derive(Clone, Debug)]
 pub enum Identity {
-    Password { user: Named, password: SecretString },
-    ApplicationCredential { credential: ApplicationCredential, secret: SecretString },
-    Token { token: SecretString },
+    Password {
+        user: Named,
+        password: SecretString,
+    },
+    ApplicationCredential {
+        credential: ApplicationCredential,
+        secret: SecretString,
+    },
+    Token {
+        token: SecretString,
+    },
+    /// It leads to a token, which then logs in.
+    SingleSignOn(SingleSignOn),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Project(Named),
+    Domain(Domain),
+    System { all: bool },
 }
 
 /// A user or a project. A name is unique only within its domain.
@@ -56,34 +75,53 @@ impl Identity {
                 secret: settings.require(&["application_credential_secret"])?.into(),
             }),
             "token" => Ok(Self::Token { token: settings.require(TOKEN)?.into() }),
+            "oidcclientcredentials" => SingleSignOn::of_client(settings).map(Self::SingleSignOn),
+            "oidcaccesstoken" => SingleSignOn::of_access_token(settings).map(Self::SingleSignOn),
             other => Err(unsupported(other)),
         }
     }
 
-    /// The project to ask for.
-    pub(super) fn project(&self, settings: &Settings) -> Result<Option<Named>, String> {
+    /// The scope to ask for.
+    pub(super) fn scope(&self, settings: &Settings) -> Result<Option<Scope>, String> {
         // Keystone refuses a login that gives an application credential any scope.
         if matches!(self, Self::ApplicationCredential { .. }) {
             return Ok(None);
         }
-        if let Some(id) = settings.get(&["project_id", "tenant_id"])? {
-            return Ok(Some(Named::Id { id: id.to_owned() }));
+        let owned = |keys| settings.get(keys).map(|it| it.map(str::to_owned));
+        if let Some(id) = owned(&["project_id", "tenant_id"])? {
+            return Ok(Some(Scope::Project(Named::Id { id })));
         }
-        if let Some(name) = settings.get(&["project_name", "tenant_name"])? {
-            return Ok(Some(Named::Name { name: name.to_owned(), domain: domain(settings, "project")? }));
+        if let Some(name) = owned(&["project_name", "tenant_name"])? {
+            return Ok(Some(Scope::Project(Named::Name { name, domain: domain(settings, "project")? })));
         }
         // Falling back to the user's default project would build servers where nobody asked for them.
-        match ["system_scope", "trust_id", "domain_id", "domain_name"].iter().find(|key| settings.has(&[key]))
-        {
-            Some(key) => Err(format!(
-                "the file has {key} but no project, and settle works within one project; add project_name \
-                 or project_id"
-            )),
-            None => Ok(None),
+        if settings.has(&["trust_id"]) {
+            return Err(
+                "the file has trust_id, and settle supports no trusts; use an application credential".into(),
+            );
         }
+        match settings.get(&["system_scope"])?.map(|it| it.trim().to_ascii_lowercase()).as_deref() {
+            // Crossplane's provider has a switch.
+            Some("all" | "true") => return Ok(Some(Scope::System { all: true })),
+            None | Some("false") => {}
+            Some(_) => return Err("system_scope is not a known one; set it to all".into()),
+        }
+        Ok(owned(&["domain_id"])?
+            .map(Domain::Id)
+            .or(owned(&["domain_name"])?.map(Domain::Name))
+            .map(Scope::Domain))
     }
 
-    pub(super) fn to_json(&self) -> Value {
+    /// The body of `POST /v3/auth/tokens`. It holds the secret.
+    pub fn login_body(&self, scope: Option<&Scope>) -> Value {
+        let mut auth = json!({"identity": self.to_json()});
+        if let Some(scope) = scope {
+            auth["scope"] = json!(scope);
+        }
+        json!({"auth": auth})
+    }
+
+    fn to_json(&self) -> Value {
         match self {
             Self::Password { user, password } => {
                 let mut user = json!(user);
@@ -96,6 +134,7 @@ impl Identity {
                 json!({"methods": ["application_credential"], "application_credential": credential})
             }
             Self::Token { token } => json!({"methods": ["token"], "token": {"id": token.expose_secret()}}),
+            Self::SingleSignOn(_) => Value::Null,
         }
     }
 }
@@ -148,11 +187,13 @@ fn unsupported(auth_type: &str) -> String {
     let what = if auth_type.starts_with("v2") {
         "asks for Keystone v2, which settle does not speak"
     } else if mentions(&["oidc", "saml", "adfs", "websso", "kerb"]) {
-        "asks for single sign-on, which settle does not support"
+        "asks for a form of single sign-on that settle does not support"
     } else if mentions(&["totp", "multifactor"]) {
         "asks for a one-time code, which settle cannot supply"
     } else {
         "is not one that settle supports"
     };
-    format!("auth_type {what}; use v3applicationcredential, password or token")
+    format!(
+        "auth_type {what}; use v3applicationcredential, password, token, v3oidcclientcredentials or v3oidcaccesstoken"
+    )
 }

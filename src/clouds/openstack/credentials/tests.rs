@@ -9,12 +9,12 @@ const PROVIDER_JSON: &str = include_str!("../../../../tests/fixtures/provider-cr
 const USER: &str = "auth_url: 'https://k/v3', username: u, password: hunter2";
 
 fn parse(file: &str) -> Credentials {
-    Credentials::parse(file.as_bytes(), None, None).unwrap()
+    Credentials::parse(&file.as_bytes().into(), None, None).unwrap()
 }
 
 #[track_caller]
 fn assert_refused(file: &str, expected: &str) {
-    let error = Credentials::parse(file.as_bytes(), None, None).expect_err(file);
+    let error = Credentials::parse(&file.as_bytes().into(), None, None).expect_err(file);
     assert!(error.contains(expected), "{error}");
     assert!(!error.contains("hunter2"), "{error}");
 }
@@ -24,7 +24,11 @@ fn cloud(auth: &str, rest: &str) -> String {
 }
 
 fn login(auth: &str, rest: &str) -> Value {
-    parse(&cloud(auth, rest)).login_body()["auth"].take()
+    login_body(&parse(&cloud(auth, rest)))["auth"].take()
+}
+
+fn login_body(credentials: &Credentials) -> Value {
+    credentials.identity.login_body(credentials.scope.as_ref())
 }
 
 fn script(lines: &str) -> String {
@@ -47,9 +51,9 @@ fn every_format_gives_the_same_login_however_it_was_saved() {
     for clean in [CLOUDS_YAML, &filled_in_openrc(), PROVIDER_JSON] {
         let windows = format!("\u{feff}{}", clean.replace('\n', " \t\r\n"));
         let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for file in [clean.into(), windows.into_bytes(), utf16] {
-            let credentials = Credentials::parse(&file, None, None).unwrap();
-            assert_eq!(credentials.login_body(), expected);
+        for file in [Vec::from(clean), windows.into_bytes(), utf16] {
+            let credentials = Credentials::parse(&file[..].into(), None, None).unwrap();
+            assert_eq!(login_body(&credentials), expected);
             assert_eq!(credentials.auth_url.as_str(), "https://keystone.example.com:5000/");
             assert_eq!(credentials.region.as_deref(), Some("RegionOne"));
             assert!(credentials.verify && credentials.interface == "public");
@@ -78,7 +82,7 @@ fn passwords_stay_as_typed() {
 fn a_cloud_is_chosen_by_name_and_may_inherit_from_another() {
     let file =
         format!("clouds:\n  a: &a {{auth: {{{USER}}}, region_name: A}}\n  b: {{<<: *a, region_name: B}}");
-    let choose = |name| Credentials::parse(file.as_bytes(), Some(name), None);
+    let choose = |name| Credentials::parse(&file.as_bytes().into(), Some(name), None);
     assert_eq!(choose("b").unwrap().region.as_deref(), Some("B"));
     assert!(choose("c").unwrap_err().ends_with("one of: a, b"));
     assert_refused(&file, "set spec.cloud to one of: a, b");
@@ -97,6 +101,40 @@ fn keys_have_the_aliases_and_precedence_of_the_official_client() {
         assert_eq!(auth["scope"]["project"]["domain"], json!({"id": domain}));
     }
     assert_eq!(login("", USER).get("scope"), None);
+}
+
+#[test]
+fn a_project_wins_over_the_system_and_that_over_a_domain() {
+    let scope = |rest| login(USER, rest)["scope"].take();
+    assert_eq!(scope("domain_name: D"), json!({"domain": {"name": "D"}}));
+    assert_eq!(scope("domain_id: d, system_scope: all"), json!({"system": {"all": true}}));
+    assert_eq!(scope("domain_id: d, system_scope: all, project_id: p"), json!({"project": {"id": "p"}}));
+}
+
+#[test]
+fn secure_yaml_wins_over_clouds_yaml_and_that_over_its_profile() {
+    let main = cloud("username: u, password: old", "profile: acme, interface: internal");
+    let public = "public-clouds: {acme: {auth: {auth_url: 'https://{region_name}.k', username: other}, regions: [a], interface: admin}}";
+    let with = |secure: &'static str| {
+        let beside = |name: &str| {
+            [("secure.yml", secure), ("clouds-public.yaml", public)].into_iter().find(|it| it.0 == name)
+        };
+        Credentials::parse(
+            &Files::new(main.as_bytes(), |name| beside(name).map(|it| it.1.as_bytes())),
+            None,
+            None,
+        )
+    };
+    let credentials =
+        with("clouds: {lab: {auth: {password: 0123}}, another: {auth: {password: x}}}").unwrap();
+    assert_eq!((credentials.auth_url.as_str(), &*credentials.interface), ("https://a.k/", "internal"));
+    let user = json!({"name": "u", "domain": {"id": "default"}, "password": "0123"});
+    assert_eq!(login_body(&credentials)["auth"]["identity"]["password"]["user"], user);
+    assert_eq!(with("# empty").unwrap().secret().expose_secret(), "old");
+    for slip in ["lab: {auth: {password: hunter2}}", "clouds: {lab: *hunter2}"] {
+        let error = with(slip).unwrap_err();
+        assert!(error.starts_with("secure.yml beside it: ") && !error.contains("hunter2"), "{error}");
+    }
 }
 
 #[test]
@@ -120,7 +158,7 @@ fn the_chosen_region_brings_its_own_values() {
     for (region, host, interface) in
         [(None, "a.k", "public"), (Some("b"), "b.k", "internal"), (Some("c"), "c.k", "public")]
     {
-        let credentials = Credentials::parse(file.as_bytes(), None, region).unwrap();
+        let credentials = Credentials::parse(&file.as_bytes().into(), None, region).unwrap();
         assert_eq!(
             (credentials.auth_url.host_str(), credentials.interface.as_str()),
             (Some(host), interface)
@@ -217,7 +255,13 @@ fn unusable_files_are_refused_without_being_quoted() {
         (cloud("username: u, password: p", "profile: vexxhost"), "vendor profile"),
         (cloud(USER, "auth_type: v3oidcpassword"), "single sign-on"),
         (cloud(USER, "auth_type: hunter2"), "use v3applicationcredential"),
-        (cloud(USER, "system_scope: all"), "add project_name"),
+        (cloud(USER, "system_scope: hunter2"), "set it to all"),
+        (cloud(USER, "trust_id: hunter2"), "no trusts"),
+        (cloud(USER, "auth_type: v3oidcaccesstoken, access_token: hunter2"), "no identity_provider"),
+        (
+            cloud(USER, "auth_type: v3oidcclientcredentials, client_id: a, client_secret: hunter2"),
+            "no discovery_endpoint",
+        ),
         (cloud(USER, "interface: hunter2"), "public, internal or admin"),
         (cloud(USER, &format!("key: {}", "hunter2".repeat(40))), "nor PEM"),
         (with_url("https://u:hunter2@k/v3"), "user name or password"),
@@ -242,7 +286,7 @@ fn no_damage_to_a_file_panics_or_shows_the_password() {
             let inserted =
                 ["\"", "'", "\n", "${", "é", "[", " "].map(|slip| format!("{before}{slip}{after}"));
             for file in inserted.into_iter().chain([before.to_owned(), format!("{before}{}", &after[1..])]) {
-                if let Err(error) = Credentials::parse(file.as_bytes(), None, None) {
+                if let Err(error) = Credentials::parse(&file.as_bytes().into(), None, None) {
                     assert!(!error.contains("hunter2"), "{error}");
                 }
             }

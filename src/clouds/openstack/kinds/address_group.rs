@@ -31,8 +31,10 @@ pub struct AddressGroupObservation {
 }
 
 impl RestKind for AddressGroup {
-    const COLLECTION: &Collection =
-        &Collection::new(&NEUTRON, ("AddressGroup", "address group"), ("address-groups", "address_group"));
+    const COLLECTION: &Collection = &Collection {
+        extension: Some("address-group"),
+        ..Collection::new(&NEUTRON, ("AddressGroup", "address group"), ("address-groups", "address_group"))
+    };
     const KIND: Info = Self::COLLECTION.info("An address group in OpenStack Neutron.", None);
     const FIELDS: &[Field] = &[
         NAME,

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use super::QoSPolicy;
 use super::prelude::*;
 use crate::clouds::openstack::designate::RECORD_SETS;
 use crate::clouds::openstack::neutron::{FLOATING_IPS, NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS, preflight};
@@ -18,6 +19,7 @@ pub struct LoadBalancer;
     validation = rules::not_both_id_and_ref("vipSubnetId"),
     validation = rules::not_both_id_and_ref("vipNetworkId"),
     validation = rules::not_both_id_and_ref("vipPortId"),
+    validation = rules::not_both_id_and_ref("vipQosPolicyId"),
     validation = rules::at_least_one(&[
         "vipSubnetId", "vipSubnetIdRef", "vipNetworkId", "vipNetworkIdRef", "vipPortId", "vipPortIdRef",
     ]),
@@ -60,6 +62,8 @@ pub struct LoadBalancerSpec {
     /// The id of a QoS policy for its address.
     #[schemars(length(max = 36))]
     vip_qos_policy_id: Option<String>,
+    /// A QoSPolicy, in place of vipQosPolicyId.
+    vip_qos_policy_id_ref: Option<ObjectRef>,
     /// The driver, such as amphora or ovn. Changing it replaces the balancer.
     #[schemars(length(max = 64))]
     loadbalancer_provider: Option<String>,
@@ -120,7 +124,7 @@ impl RestKind for LoadBalancer {
             .items(&[Field::part("subnetId").link(SUBNETS, By::Id), Field::part("ipAddress")])
             .addresses(),
         Field::new("vipSecurityGroupIds", IN_PLACE).called("vip_sg_ids").links(SECURITY_GROUPS, By::Id),
-        Field::new("vipQosPolicyId", IN_PLACE).spelled(str::to_lowercase),
+        Field::new("vipQosPolicyId", IN_PLACE).link(QoSPolicy::COLLECTION, By::UncheckedId),
         Field::new("loadbalancerProvider", Replace).called("provider"),
         Field::new("flavorId", Replace).spelled(str::to_lowercase),
         Field::new("availabilityZone", Replace),

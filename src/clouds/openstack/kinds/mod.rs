@@ -3,7 +3,17 @@
 mod prelude;
 
 crate::kind::kinds! {
-    super::client::OpenStack:
+    super::client::OpenStack, surveyed by super::identity::limit_to_scope:
+    project::Project,
+    user::User,
+    user_group::UserGroup,
+    role_assignment::RoleAssignment,
+    application_credential::ApplicationCredential,
+    flavor::Flavor,
+    volume_type::VolumeType,
+    project_quota::ProjectQuota,
+    qos_policy::QoSPolicy,
+    subnet_pool::SubnetPool,
     network::Network,
     subnet::Subnet,
     router::Router,
@@ -12,7 +22,10 @@ crate::kind::kinds! {
     address_group::AddressGroup,
     security_group_rule::SecurityGroupRule,
     port::Port,
+    trunk::Trunk,
     floating_ip::FloatingIP,
+    port_forwarding::PortForwarding,
+    rbac_policy::RBACPolicy,
     key_pair::KeyPair,
     server_group::ServerGroup,
     image::Image,

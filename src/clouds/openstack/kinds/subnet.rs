@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+use super::SubnetPool;
 use super::prelude::*;
 use crate::clouds::openstack::neutron::*;
 use crate::guard::LettingGo;
@@ -17,8 +18,9 @@ pub struct Subnet;
 #[x_kube(
     validation = rules::id_or_ref("networkId"),
     validation = rules::at_most_one(&["gatewayIp", "noGateway"]),
-    validation = Rule::new("self.?cidr.orValue('') != '' || self.?subnetpoolId.orValue('') != ''")
+    validation = Rule::new("self.?cidr.orValue('') != '' || self.?subnetpoolId.orValue('') != '' || has(self.subnetpoolIdRef)")
         .message("set cidr, or subnetpoolId to take a block from a pool"),
+    validation = rules::not_both_id_and_ref("subnetpoolId"),
     validation = Rule::new("!has(self.prefixLength) || self.?cidr.orValue('') == ''")
         .message("cidr and prefixLength are both set; keep only one, so that they cannot disagree"),
     validation = Rule::new("!has(self.ipVersion) || !has(self.cidr) || !isCIDR(self.cidr) || cidr(self.cidr).ip().family() == self.ipVersion")
@@ -51,6 +53,8 @@ pub struct SubnetSpec {
     /// The id of a subnet pool to take the addresses from. Changing it replaces the subnet.
     #[schemars(length(max = 36))]
     subnetpool_id: Option<String>,
+    /// A SubnetPool, in place of subnetpoolId.
+    subnetpool_id_ref: Option<ObjectRef>,
     /// The size of the block to take from the pool, in place of cidr. Changing it replaces the subnet.
     #[schemars(range(min = 1, max = 128))]
     prefix_length: Option<u32>,
@@ -135,7 +139,7 @@ impl RestKind for Subnet {
         Field::new("networkId", Replace).lives_in(NETWORKS, By::Id),
         Field::new("cidr", Replace).spelled(canonical_cidr).addresses(),
         Field::new("ipVersion", Replace).or(version_of_the_block).not_imported(),
-        Field::new("subnetpoolId", Replace).spelled(str::to_lowercase),
+        Field::new("subnetpoolId", Replace).link(SubnetPool::COLLECTION, By::UncheckedId),
         Field::new("prefixLength", Replace).called("prefixlen").not_imported(),
         Field::new("ipv6AddressMode", Replace),
         Field::new("ipv6RaMode", Replace),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::collections::{FLOATING_IPS, PORTS, ROUTER_INTERFACES, RULES};
+use super::collections::{FLOATING_IPS, FORWARDINGS, PORTS, ROUTER_INTERFACES, RULES};
 use super::group_rules::traffic;
 use super::ports::{balancer_of, interface_handle, is_a_servers, is_router_interface};
 use crate::clouds::openstack::nova::SERVERS;
@@ -65,6 +65,32 @@ pub async fn floating_ips(
         FLOATING_IPS.blocker(&it.id, format!("the floating IP {address}"))
     };
     Ok(FLOATING_IPS.having(cloud, &[filter]).await?.iter().filter(|it| keep(it)).map(describe).collect())
+}
+
+/// Those of a floating IP's forwardings that `keep` picks.
+pub fn forwardings(cloud: &OpenStack, floating_ip: &Observed, keep: impl Fn(&Value) -> bool) -> Vec<Blocker> {
+    let describe = |it: &Value| {
+        let from = format!("{}:{}", floating_ip.text("floating_ip_address"), it["external_port"]);
+        FORWARDINGS.blocker(text(&it["id"]), format!("the forwarding from {}", cloud.gate.quote(&from)))
+    };
+    floating_ip.items("port_forwardings").iter().filter(|it| keep(it)).map(describe).collect()
+}
+
+/// All of the project's, for the ports that ask together.
+type FloatingIps = Memos<(), Result<Arc<Vec<Observed>>>>;
+
+pub async fn forwardings_to(cloud: &OpenStack, port: &Observed) -> Result<Vec<Blocker>> {
+    if !FORWARDINGS.is_offered(cloud).await? {
+        return Ok(Vec::new());
+    }
+    // An older Neutron shows only the address.
+    let leads_there = |it: &Value| match it["internal_port_id"].as_str() {
+        Some(id) => id == port.id,
+        None => port.items("fixed_ips").iter().any(|own| own["ip_address"] == it["internal_ip_address"]),
+    };
+    let all =
+        cloud.kept::<FloatingIps>().get((), async { FLOATING_IPS.all(cloud).await.map(Arc::new) }).await?;
+    Ok(all.iter().flat_map(|it| forwardings(cloud, it, leads_there)).collect())
 }
 
 pub fn rule(cloud: &OpenStack, rule: &Observed) -> Blocker {

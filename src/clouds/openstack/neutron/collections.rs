@@ -5,9 +5,28 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use crate::clouds::openstack::prelude::*;
-use crate::clouds::openstack::rest::{Collection, MarkIn, Observed};
+use crate::clouds::openstack::rest::{Collection, MarkIn, Observed, Parent};
 
-pub const NETWORKS: &Collection = &with_status(("Network", "network"), ("networks", "network"));
+pub const NETWORKS: &Collection = &Collection {
+    // Neutron shows a single segment in attributes of the network's own, and every cloud takes it there.
+    reshape: |network| {
+        if network.contains_key(SEGMENT[0]) {
+            let segment = Value::from_iter(SEGMENT.map(|name| (name, network.get(name).cloned())));
+            network.insert("segments".to_owned(), json!([segment]));
+        }
+    },
+    unshape: |network, _| {
+        if let Some([Value::Object(only)]) =
+            network.get("segments").and_then(Value::as_array).cloned().as_deref()
+        {
+            network.shift_remove("segments");
+            network.extend(only.clone());
+        }
+    },
+    ..with_status(("Network", "network"), ("networks", "network"))
+};
+pub const SEGMENT: [&str; 3] =
+    ["provider:network_type", "provider:physical_network", "provider:segmentation_id"];
 pub const SUBNETS: &Collection = &Collection::new(&NEUTRON, ("Subnet", "subnet"), ("subnets", "subnet"));
 pub const ROUTERS: &Collection = &with_status(("Router", "router"), ("routers", "router"));
 pub const PORTS: &Collection = &with_status(("Port", "port"), ("ports", "port"));
@@ -32,6 +51,19 @@ pub const RULES: &Collection = &Collection {
     )
 };
 
+pub const TRUNKS: &Collection =
+    &Collection { extension: Some("trunk"), ..with_status(("Trunk", "trunk"), ("trunks", "trunk")) };
+pub const FORWARDINGS: &Collection = &Collection {
+    parent: Some(Parent { collection: FLOATING_IPS, member: "floatingip_id", is_in_url: true }),
+    extension: Some("floating-ip-port-forwarding-description"),
+    updates_at_once: true,
+    ..Collection::new(
+        &NEUTRON,
+        ("PortForwarding", "port forwarding"),
+        ("port_forwardings", "port_forwarding"),
+    )
+};
+
 const fn with_status(kind: (&'static str, &'static str), path: (&'static str, &'static str)) -> Collection {
     Collection { health, ..Collection::new(&NEUTRON, kind, path) }
 }
@@ -40,7 +72,7 @@ fn health(observed: &Observed) -> Health {
     match observed.state() {
         // DOWN is what a port or an address is while nothing uses it.
         "PRESENT" | "ACTIVE" | "DOWN" | "N/A" => Health::Usable,
-        "ERROR" => Health::Ailing("Neutron gives no cause; ask the cloud's operator".to_owned()),
+        "ERROR" | "DEGRADED" => Health::Ailing("Neutron gives no cause; ask the cloud's operator".to_owned()),
         _ => Health::Busy,
     }
 }

@@ -15,6 +15,9 @@ pub const OF_ROUTERS: [&str; 3] = [
     "network:ha_router_replicated_interface",
 ];
 
+/// The device owner of a port that a trunk carries.
+pub const SUB_PORT: &str = "trunk:subport";
+
 pub fn is_router_interface(port: &Observed) -> bool {
     OF_ROUTERS.contains(&port.text("device_owner"))
 }
@@ -45,7 +48,7 @@ pub fn stands_alone(port: &Observed) -> bool {
         || !port.text("description").is_empty()
         || port.mark.is_some()
         || !port.items("allowed_address_pairs").is_empty();
-    port.text("device_owner").is_empty() || (is_a_servers(port) && has_its_own)
+    ["", SUB_PORT].contains(&port.text("device_owner")) || (is_a_servers(port) && has_its_own)
 }
 
 /// Every port of a network gets an address from each of its SLAAC subnets, made of the MAC with ff:fe inside.

@@ -128,6 +128,17 @@ pub async fn may_reach(cloud: &OpenStack, (network, subnet): (&str, &str), pool:
     Ok(NETWORKS.read(cloud, network).await?.is_none_or(|network| network.is_foreign))
 }
 
+/// The wait for a router between a subnet and a floating IP's pool.
+pub fn until_routed(Links { resolver, .. }: &Links<'_, '_>, subnet: &str) -> Problem {
+    resolver.wake_on(ROUTERS.id());
+    let subnet =
+        resolver.object_of(SUBNETS.id(), subnet).map_or(format!("subnet {subnet}"), |it| it.to_string());
+    let message = format!(
+        "no router connects {subnet} to the pool; add a RouterInterface between it and a Router whose external network is the pool"
+    );
+    resolver.awaiting(super::ROUTER_INTERFACES.id(), message)
+}
+
 /// Those on its inner side.
 pub async fn subnets_of_router(cloud: &OpenStack, router: &str) -> Result<Vec<Observed>> {
     let ports = interfaces_of(cloud, router).await?;

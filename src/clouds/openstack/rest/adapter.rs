@@ -26,10 +26,11 @@ impl<N: RestKind> Kind for N {
     type Observed = Observed;
     type Change = AnyChange<N::Action>;
 
-    fn search(_: &OpenStack, spec: &N::Spec, resolver: &mut Resolver<'_>) -> Result<Search<Entries>> {
+    fn search(cloud: &OpenStack, spec: &N::Spec, resolver: &mut Resolver<'_>) -> Result<Search<Entries>> {
         let mut search = Search::by_mark(Entries::new());
         for field in parent_rows::<N>() {
             let (Shape::Link(to, _), Some(id)) = (field.shape, field.value(&json!(spec), resolver)?) else {
+                search.place.extend(N::default_parent(cloud).map(|id| (field.name.to_owned(), id)));
                 continue;
             };
             let parent = resolver.need(to.id(), text(&id))?;
@@ -97,8 +98,8 @@ impl<N: RestKind> Kind for N {
         N::observe(observed)
     }
 
-    fn connection(_: &Desired, observed: &Observed) -> Entries {
-        <N as RestKind>::connection(observed)
+    fn connection(desired: &Desired, observed: &Observed) -> Entries {
+        desired.connection.clone().unwrap_or_else(|| <N as RestKind>::connection(observed))
     }
 }
 
@@ -121,6 +122,9 @@ impl<N: RestKind> Compare for N {
         let mut links = Links { cloud: cx.cloud, resolver, in_use };
         let mut desired = Desired::resolve(N::FIELDS, json!(spec), &mut links).await?;
         links.require_shared_in_the_cloud().await?;
+        for field in parent_rows::<N>().filter(|it| !it.is_required) {
+            cx.place.get(field.name).into_iter().for_each(|id| desired.set(field.name, id));
+        }
         // Boxed, or every pass would carry room for all their look-ups.
         if let Some((field, parent)) =
             parent_rows::<N>().next().zip(N::COLLECTION.parent).filter(|_| observed.is_none())
@@ -137,6 +141,9 @@ impl<N: RestKind> Compare for N {
             desired.repair(observed);
         }
         Box::pin(N::adjust(&mut desired, spec, observed, &mut links)).await?;
+        if N::COLLECTION.names_are_unique && observed.is_none() {
+            Box::pin(names::require_free(&links, N::COLLECTION, &desired.members_at_create().into())).await?;
+        }
         if let Some(old) = observed.filter(|_| N::COLLECTION.edits_await_replacement) {
             desired.leave_edits_to_replacement(old);
         }
@@ -219,7 +226,7 @@ impl<N: RestKind> Preflight for N {
 impl<N: RestKind> Apply for N {
     async fn create(cx: &Context<'_, Self>, permit: &Permit, desired: &Desired, new: &NewIdentity) -> Answer {
         let request = <N as RestKind>::create(desired.members_at_create(), &new.mark);
-        let answer = cx.cloud.write(permit, request).await;
+        let answer = cx.cloud.write(permit, request.with_token(desired.token.clone())).await;
         if N::COLLECTION.service.quotes_members { desired.naming_the_field(answer) } else { answer }
     }
 
@@ -235,7 +242,7 @@ impl<N: RestKind> Apply for N {
             AnyChange::Own(action) => action.request(observed, desired),
         };
         let Some(request) = request else { return not_prepared() };
-        cx.cloud.write(permit, request).await
+        cx.cloud.write(permit, request.with_token(desired.and_then(|it| it.token.clone()))).await
     }
 
     fn grade(call: &TypedCall<Self::Change>, observed: &Observed) -> Grade {
@@ -291,6 +298,8 @@ fn label<N: RestKind>(attributes: &Value) -> Option<Label> {
     let home = N::COLLECTION.parent.map(|it| it.member.to_owned()).or(required);
     let (name, parent) = (text(&attributes["name"]), home.map_or("", |member| text(&attributes[member])));
     let has_names = N::FIELDS.iter().any(|field| matches!(field.shape, Shape::Name));
-    let is_known = N::KEY.is_none() && !(if has_names { name } else { parent }).is_empty();
+    let is_known = N::KEY.is_none()
+        && !N::COLLECTION.names_are_unique
+        && !(if has_names { name } else { parent }).is_empty();
     is_known.then(|| Label { name: name.to_owned(), parent: parent.to_owned() })
 }

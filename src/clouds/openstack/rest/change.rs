@@ -18,6 +18,16 @@ pub enum Change {
         remove: Vec<String>,
     },
     Metadata,
+    SetExtraSpecs,
+    RemoveExtraSpec {
+        key: String,
+    },
+    /// Adds an id to the field's [`Membership`], or removes it.
+    Member {
+        field: String,
+        id: String,
+        adds: bool,
+    },
     Mark {
         mark: Option<String>,
     },
@@ -60,6 +70,10 @@ impl Change {
         let verb = match self {
             Self::Update { .. } | Self::Entries { .. } => "Update",
             Self::Metadata => "SetMetadata",
+            Self::SetExtraSpecs => "SetExtraSpecs",
+            Self::RemoveExtraSpec { .. } => "RemoveExtraSpec",
+            Self::Member { adds: true, .. } => "Grant",
+            Self::Member { adds: false, .. } => "Revoke",
             Self::Mark { mark: Some(_) } => "Mark",
             Self::Mark { mark: None } => "Unmark",
             Self::Repair { .. } => {

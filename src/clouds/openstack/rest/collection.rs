@@ -12,6 +12,7 @@ use crate::kind::survey::link_to;
 pub type Members = Map<String, Value>;
 
 /// Other kinds refer to a kind by its collection, so that two can speak of each other.
+#[derive(Clone, Copy)]
 pub struct Collection {
     pub service: &'static Service,
     pub kind: &'static str,
@@ -22,6 +23,10 @@ pub struct Collection {
     /// What holds a list, where that is irregular.
     pub many: Option<&'static str>,
     pub parent: Option<Parent>,
+    /// The one of Neutron's that it comes with, unless every cloud has that.
+    pub extension: Option<&'static str>,
+    /// It lives in no project, so it takes any scope, and an import has it only on request.
+    pub is_of_the_cloud: bool,
     /// A change to one, or to any of its parts, has to wait for the one before (G2).
     pub takes_one_change: bool,
     /// Its parts take no change while it is busy or has failed.
@@ -37,6 +42,8 @@ pub struct Collection {
     pub is_repaired_by_update: bool,
     /// What follows the path for a listing that shows whole resources.
     pub listing: &'static [&'static str],
+    /// The filters without which a listing leaves some out.
+    pub to_list_all: &'static [(&'static str, &'static str)],
     /// In place of the service's.
     pub pages: Option<Pages>,
     /// In place of the service's usual one.
@@ -46,6 +53,10 @@ pub struct Collection {
     pub description: (&'static str, usize),
     /// Its id is the name that the user gave it, so a later resource may have the same.
     pub id_is_name: bool,
+    /// In place of the service's, where users may choose ids.
+    pub is_id: Option<fn(&str) -> bool>,
+    /// The service refuses a namesake.
+    pub names_are_unique: bool,
     /// Projects have namesakes as a matter of course, so a name means the project's own.
     pub names_are_local: bool,
     /// Brings the shapes that the service shows to one.
@@ -109,6 +120,8 @@ impl Collection {
             one,
             many: None,
             parent: None,
+            extension: None,
+            is_of_the_cloud: false,
             takes_one_change: false,
             locks_parts: false,
             updates_at_once: false,
@@ -116,11 +129,14 @@ impl Collection {
             is_of_kubernetes: |_| false,
             is_repaired_by_update: false,
             listing: &[],
+            to_list_all: &[],
             pages: None,
             microversion: None,
             mark: MarkIn::Description,
             description: ("description", 200),
             id_is_name: false,
+            is_id: None,
+            names_are_unique: false,
             names_are_local: false,
             reshape: |_| {},
             unshape: |_, _| {},
@@ -138,6 +154,7 @@ impl Collection {
     pub const fn info(&self, description: &'static str, data: Option<&'static str>) -> Info {
         let info = Info::new(self.kind, description, Traits { noun: self.noun, data, create: self.create });
         Info {
+            service: self.service.types[0],
             can_be_stray: !matches!(self.mark, MarkIn::Nowhere),
             takes_parts_once_failed: self.locks_parts,
             ..info
@@ -176,7 +193,24 @@ impl Collection {
         let mut request = self.service.call(method, &path);
         request.microversion = self.microversion.unwrap_or(request.microversion);
         request.pages = self.pages.unwrap_or(request.pages);
-        request
+        if self.is_of_the_cloud { request.in_any_scope() } else { request }
+    }
+
+    /// Whether the cloud has its service, and its extension.
+    pub async fn is_offered(&self, cloud: &OpenStack) -> Result<bool> {
+        let Some(alias) = self.extension else { return cloud.offers(self.service).await };
+        Ok(cloud.offers(self.service).await? && Box::pin(cloud.extensions()).await?.contains(alias))
+    }
+
+    /// Without it every call gets a 404, which would pass for an outage.
+    async fn require_extension(&self, cloud: &OpenStack) -> Result<()> {
+        match self.extension {
+            Some(alias) if !Box::pin(cloud.extensions()).await?.contains(alias) => not_possible(format!(
+                "this cloud has no {}: its Neutron lacks the extension {alias}. Ask the cloud's operator",
+                import::in_the_plural(self.noun)
+            )),
+            _ => Ok(()),
+        }
     }
 
     pub fn many(&self) -> String {
@@ -226,9 +260,11 @@ impl Collection {
         id: &str,
     ) -> Result<Option<Observed>> {
         let is_nested = self.parent_in_url().is_some();
-        if !(self.id_is_name || (self.service.is_id)(id)) || (is_nested && !(self.service.is_id)(parent)) {
+        let is_id = self.is_id.unwrap_or(self.service.is_id);
+        if !(self.id_is_name || is_id(id)) || (is_nested && !(self.service.is_id)(parent)) {
             return Ok(None);
         }
+        self.require_extension(cloud).await?;
         let is_denied = |reply: &Reply| {
             denies(self.service, reply, id) || (is_nested && denies(self.service, reply, parent))
         };
@@ -289,7 +325,11 @@ impl Collection {
         filters: &[(&str, &str)],
     ) -> Result<Vec<Observed>> {
         let listing = self.call_below(parent, Method::GET, self.listing);
-        let request = filters.iter().fold(listing, |request, (name, value)| request.query(name, value));
+        self.require_extension(cloud).await?;
+        let request = filters
+            .iter()
+            .chain(self.to_list_all)
+            .fold(listing, |request, (name, value)| request.query(name, value));
         let session = cloud.session().await?;
         let read = |item| {
             let observed =

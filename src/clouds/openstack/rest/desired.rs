@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use secrecy::SecretString;
+
 use super::*;
 use crate::clouds::openstack::service::is_uuid;
 use crate::guard::{LettingGo, Value};
@@ -17,6 +19,10 @@ pub struct Desired {
     names: Vec<(String, String)>,
     /// What a create sends besides the rows.
     pub also_at_create: Members,
+    /// For the connection Secret, in place of what the resource shows.
+    pub connection: Option<Entries>,
+    /// For its writes, in place of the account's.
+    pub token: Option<SecretString>,
     pub mark: Mark,
     pub dependants_let_go: LettingGo,
     pub predecessor_stays: Option<Problem>,
@@ -57,6 +63,8 @@ impl Desired {
             differences,
             names,
             also_at_create,
+            connection: None,
+            token: None,
             mark,
             dependants_let_go,
             predecessor_stays: None,
@@ -213,6 +221,10 @@ impl Desired {
             found.extend(match field.mending {
                 Mending::Entries(list) => by_key(&|entry| self.fix_entry(list, entry, observed, applied)),
                 Mending::Metadata(_) => by_key(&|_| Change::Metadata.step(of).into()),
+                Mending::ExtraSpecs(_) => by_key(&|entry| match &entry[field.name.len() + 1..] {
+                    key if row.value().get(key).is_some() => Change::SetExtraSpecs.step(of).into(),
+                    key => Change::RemoveExtraSpec { key: key.to_owned() }.step(of).about(key).into(),
+                }),
                 Mending::Parent | Mending::CreateOnly => continue,
                 _ if !differs(&row) => continue,
                 Mending::Update(_) | Mending::UpdateAfterCreate(_) => {
@@ -222,6 +234,7 @@ impl Desired {
                     differing_by(Change::Update { settings: Vec::new() }.step(of).into())
                 }
                 Mending::By(fix) => differing_by(fix(row.value(), observed)),
+                Mending::Membership(_) => differing_by(membership::next_step(field, row.value(), observed)),
                 Mending::Replace => differing_by(Fix::Replace),
                 Mending::ReplaceIfEdited => vec![Difference::unreadable(field.name, Fix::Replace)],
             });
@@ -283,7 +296,8 @@ impl Row {
 fn is_set_by_create(field: &Field) -> bool {
     match field.mending {
         Mending::Entries(list) => list.is_set_by_create,
-        mending => !matches!(mending, Mending::UpdateAfterCreate(_)),
+        Mending::UpdateAfterCreate(_) | Mending::Membership(_) => false,
+        _ => !field.is_after_create,
     }
 }
 
@@ -295,7 +309,7 @@ fn fields(field: &Field, members: &Members, in_words: &dyn Fn(&str) -> Value) ->
         Mending::Entries(list) => {
             list.entries(items(value).as_slice()).into_iter().map(|entry| (entry, "set".to_owned())).collect()
         }
-        Mending::Metadata(_) => entries_in(value),
+        Mending::Metadata(_) | Mending::ExtraSpecs(_) => entries_in(value),
         Mending::UpdateTogether => return Fields::default().with(field.name, Some(text(value))),
         _ => {
             return Fields::default()

@@ -17,6 +17,7 @@ pub struct Field {
     pub(super) along_with: &'static [&'static str],
     pub(super) is_required: bool,
     pub(super) is_imported: bool,
+    pub(super) is_after_create: bool,
     pub(super) usual: Option<&'static str>,
     pub(super) if_dropped: Option<&'static str>,
 }
@@ -36,6 +37,10 @@ pub enum Mending {
     Entries(&'static SharedList),
     /// The same for each key. The service shows the given keys there, and keeps them elsewhere.
     Metadata(&'static [&'static str]),
+    /// The same for keys that are set at this path below the resource, and removed one by one.
+    ExtraSpecs(&'static str),
+    /// Exactly these ids, in a list that has calls of its own.
+    Membership(&'static Membership),
     Replace,
     /// It cannot be read back, so only an edit counts.
     ReplaceIfEdited,
@@ -77,6 +82,7 @@ impl Field {
             along_with: &[],
             is_required: false,
             is_imported: true,
+            is_after_create: false,
             usual: None,
             if_dropped: None,
         }
@@ -176,14 +182,17 @@ impl Field {
         Self { if_dropped: Some(why), ..self }
     }
 
+    /// A create cannot carry it.
+    pub const fn after_create(self) -> Self {
+        Self { is_after_create: true, ..self }
+    }
+
     pub const fn not_imported(self) -> Self {
         Self { is_imported: false, ..self }
     }
 
     pub(super) fn member(&self) -> String {
-        let words =
-            self.name.chars().flat_map(|it| it.is_ascii_uppercase().then_some('_').into_iter().chain([it]));
-        self.member.map_or_else(|| String::from_iter(words).to_ascii_lowercase(), str::to_owned)
+        self.member.map_or_else(|| snake_case(self.name), str::to_owned)
     }
 
     /// Its value in the service's words. This makes no call, so a link has to be an id or a reference by now.
@@ -243,6 +252,11 @@ impl Field {
             _ => Vec::new(),
         }
     }
+}
+
+pub fn snake_case(name: &str) -> String {
+    let words = name.chars().flat_map(|it| it.is_ascii_uppercase().then_some('_').into_iter().chain([it]));
+    String::from_iter(words).to_ascii_lowercase()
 }
 
 pub(super) struct LinkText {

@@ -19,6 +19,31 @@ pub async fn all(
     all_by(cloud, survey, collection, || collection.all(cloud)).await
 }
 
+/// The same, with their memberships.
+pub async fn whole(
+    cloud: &OpenStack,
+    survey: &mut Survey<'_>,
+    collection: &'static Collection,
+    fields: &[Field],
+) -> Option<Arc<Vec<Observed>>> {
+    let mut all = all(cloud, survey, collection).await?;
+    if fields.iter().any(|it| matches!(it.mending, Mending::Membership(_))) {
+        for observed in Arc::make_mut(&mut all) {
+            let read = || async {
+                let mut whole = observed.clone();
+                membership::read_into(cloud, fields, &mut whole).await.map(|()| whole)
+            };
+            *observed = survey.read(&observed.in_words(cloud), read).await?;
+        }
+    }
+    Some(all)
+}
+
+/// Whether the import is about more than a project. Otherwise it has only the strays of what belongs to the whole cloud.
+pub fn goes_beyond_the_project(survey: &Survey<'_>) -> bool {
+    !survey.kinds.is_empty() || survey.findings.in_reach.is_some()
+}
+
 /// The same, with nothing on a cloud that has no Cinder.
 pub async fn in_cinder(
     cloud: &OpenStack,
@@ -37,23 +62,30 @@ pub async fn all_by<F: Future<Output = Result<Vec<Observed>>>>(
     collection: &'static Collection,
     listing: impl Fn() -> F,
 ) -> Option<Arc<Vec<Observed>>> {
-    let may_be_absent = collection.service.is_optional && !survey.kinds.contains(&collection.id());
-    let was_closed = AtomicBool::new(false);
+    let is_optional =
+        collection.service.is_optional || collection.extension.is_some() || collection.is_of_the_cloud;
+    let may_be_absent = is_optional && !survey.kinds.contains(&collection.id());
+    let (was_closed, only_strays) =
+        (AtomicBool::new(false), collection.is_of_the_cloud && !goes_beyond_the_project(survey));
     let read = || async {
-        if may_be_absent && !cloud.offers(collection.service).await? {
+        if may_be_absent && !collection.is_offered(cloud).await? {
             return Ok(Vec::new());
         }
         match listing().await {
             Err(problem) if may_be_absent && problem.reason == Reason::Forbidden => {
-                was_closed.store(true, Ordering::Relaxed);
+                was_closed.store(!only_strays, Ordering::Relaxed);
                 Ok(Vec::new())
             }
+            Ok(all) if only_strays => Ok(all.into_iter().filter(|it| it.mark.is_some()).collect()),
             outcome => outcome,
         }
     };
     let all = survey.shared(&in_the_plural(collection.noun), read).await;
-    let remark =
-        format!("left out, since these credentials may not read it: what {} has", collection.service.name);
+    let closed = match collection.service.is_optional {
+        true => format!("what {} has", collection.service.name),
+        false => format!("the list of {}", in_the_plural(collection.noun)),
+    };
+    let remark = format!("left out, since these credentials may not read it: {closed}");
     if was_closed.into_inner() && !survey.findings.remarks.contains(&remark) {
         survey.remark(remark);
     }
@@ -67,7 +99,7 @@ async fn without_those_of_kubernetes(
     collection: &'static Collection,
     listed: Arc<Vec<Observed>>,
 ) -> Option<Arc<Vec<Observed>>> {
-    let wholes = match collection.parent.filter(|_| !listed.is_empty()) {
+    let wholes = match collection.parent.filter(|_| !listed.is_empty() && !collection.is_of_the_cloud) {
         Some(parent) => Some((parent.member, Box::pin(all(cloud, survey, parent.collection)).await?)),
         None => None,
     };
@@ -153,6 +185,6 @@ fn link(to: &Collection, by: By, shown: &Value) -> Value {
     }
 }
 
-fn in_the_plural(noun: &str) -> String {
+pub(super) fn in_the_plural(noun: &str) -> String {
     noun.strip_suffix("cy").map_or_else(|| format!("{noun}s"), |stem| format!("{stem}cies"))
 }

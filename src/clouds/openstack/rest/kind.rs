@@ -60,7 +60,7 @@ pub trait RestKind: Send + Sync + 'static {
 
     fn survey(cloud: &OpenStack, survey: &mut Survey<'_>) -> impl Future<Output = Option<()>> + Send {
         async {
-            for observed in import::all(cloud, survey, Self::COLLECTION).await?.iter() {
+            for observed in import::whole(cloud, survey, Self::COLLECTION, Self::FIELDS).await?.iter() {
                 import::add(survey, Self::FIELDS, observed, json!({}));
             }
             Some(())
@@ -106,11 +106,21 @@ pub trait RestKind: Send + Sync + 'static {
     // For a kind whose calls are not the usual ones.
 
     fn read(cloud: &OpenStack, id: &str) -> impl Future<Output = Result<Option<Observed>>> + Send {
-        Self::COLLECTION.read(cloud, id)
+        async {
+            let mut found = Self::COLLECTION.read(cloud, id).await?;
+            if let Some(observed) = &mut found {
+                membership::read_into(cloud, Self::FIELDS, observed).await?;
+            }
+            Ok(found)
+        }
     }
 
     fn list(cloud: &OpenStack) -> impl Future<Output = Result<Vec<Observed>>> + Send {
-        Self::COLLECTION.all(cloud)
+        async {
+            let mut all = Self::COLLECTION.all(cloud).await?;
+            membership::read_into_marked(cloud, Self::FIELDS, &mut all).await?;
+            Ok(all)
+        }
     }
 
     /// At least all that hold the key. `place` is in the service's words.
@@ -140,6 +150,15 @@ pub trait RestKind: Send + Sync + 'static {
 
     fn update(observed: &Observed, members: Members) -> Request {
         observed.update(members)
+    }
+
+    fn delete(observed: &Observed) -> Request {
+        observed.call(Method::DELETE, &[])
+    }
+
+    /// Where the spec may leave its [`Mending::Parent`] row out.
+    fn default_parent(_cloud: &OpenStack) -> Option<String> {
+        None
     }
 
     /// What has to come before the deletion, where the spec allows it.

@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::api::Key;
-use crate::clouds::openstack::AddressGroup;
 use crate::clouds::openstack::lookup::{Lookups, Named, prefer, require_found, the_one};
 use crate::clouds::openstack::neutron::{NETWORKS, PORTS, ROUTERS, SECURITY_GROUPS};
+use crate::clouds::openstack::{AddressGroup, QoSPolicy, RBACPolicy, SubnetPool};
 
 /// How a field's text names the other resource.
 #[derive(Clone, Copy)]
@@ -38,6 +38,21 @@ impl Links<'_, '_> {
         }
     }
 
+    /// Waits while an object that stands for this name or id has yet to match its spec. A flavor can be used before it
+    /// has its extra specs.
+    pub fn await_whole(resolver: &Resolver<'_>, to: &Collection, asked: &str) -> Result<()> {
+        resolver.wake_on(to.id());
+        let has_it = |(key, spec): &(Key, Value)| {
+            spec["flavorId"] == asked
+                || spec["name"].as_str().filter(|it| !it.is_empty()).unwrap_or(&key.name) == asked
+        };
+        resolver
+            .unsettled(to.id())
+            .into_iter()
+            .find(has_it)
+            .map_or(Ok(()), |(key, _)| Err(resolver.waiting_for(&key)))
+    }
+
     /// For a kind with no table: the id in a field, or behind its twin.
     pub async fn either(
         &mut self,
@@ -52,15 +67,17 @@ impl Links<'_, '_> {
         }
     }
 
-    /// Another namespace may have another project, which has to share the resource in the cloud too (G12). Subnets
+    /// Another namespace or config may have another project, which has to share the resource in the cloud too (G12). Subnets
     /// are left out: they come with their network, and those of an external one are used unseen.
     pub async fn require_shared_in_the_cloud(&self) -> Result<()> {
-        for to in [NETWORKS, PORTS, ROUTERS, SECURITY_GROUPS, AddressGroup::COLLECTION] {
+        let policies = [AddressGroup::COLLECTION, QoSPolicy::COLLECTION, SubnetPool::COLLECTION];
+        for to in [NETWORKS, PORTS, ROUTERS, SECURITY_GROUPS].into_iter().chain(policies) {
             for (object, id) in self.resolver.newly_shared(to.id()) {
                 if !Box::pin(self.exists(to, &id)).await? {
+                    self.resolver.wake_beside(&object, RBACPolicy::COLLECTION.id());
                     let message = format!(
-                        "{object} is shared with this namespace, but this project cannot see its {} {id}; ask its \
-                         owner to share that too, if Neutron can: openstack network rbac create",
+                        "this project cannot see the {} {id} of {object}; ask its owner to share that, if Neutron can: \
+                         with an RBACPolicy, or openstack network rbac create",
                         to.noun
                     );
                     return Err(Problem::new(Reason::ReferenceNotReady, message).about([&object]));
@@ -134,6 +151,14 @@ impl Links<'_, '_> {
 /// A fleet shares the answer about an id for a moment. A name may get a better match at any time, so that answer
 /// serves only those who ask together.
 pub async fn filtered(cloud: &OpenStack, to: &Collection, by: &str, value: &str) -> Result<Vec<Named>> {
+    if by == "id" && !to.service.filters_by_id {
+        // A user may be allowed to name what it may not read.
+        let is_there = match Box::pin(cloud.has(to.call(Method::GET, &[value]), value)).await {
+            Err(problem) if problem.reason == Reason::Forbidden => true,
+            outcome => outcome?,
+        };
+        return Ok(Vec::from_iter(is_there.then(|| Named::by_id(value))));
+    }
     let (request, many) = (to.call(Method::GET, &[]).query(by, value), to.many());
     let (asked, lookups) = ((to.path, format!("{by}={value}")), cloud.kept::<Lookups>());
     let fetch = cloud.list(request, &many, Named::read_leniently);

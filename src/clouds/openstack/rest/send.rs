@@ -31,6 +31,15 @@ pub fn request<N: RestKind, C>(
             })
         }
         Change::Metadata => set_metadata::<N, C>(call, observed, desired?)?,
+        Change::SetExtraSpecs => {
+            let (field, path) = extra_specs::<N>()?;
+            let wanted = desired?.value(field);
+            let ordered =
+                Value::from_iter(call.keys_of(field).filter_map(|key| Some((key, wanted.get(key)?.clone()))));
+            observed.call(Method::POST, &[path]).body(json!({"extra_specs": ordered}))
+        }
+        Change::RemoveExtraSpec { key } => observed.call(Method::DELETE, &[extra_specs::<N>()?.1, key]),
+        Change::Member { field, id, adds } => (membership::of(N::FIELDS, field)?.1.set)(observed, id, *adds),
         Change::Mark { mark: Some(mark) } if in_metadata => {
             observed.call(Method::POST, &["metadata"]).body(json!({"metadata": {OWNER_KEY: mark}}))
         }
@@ -53,7 +62,7 @@ pub fn request<N: RestKind, C>(
             members.extend(desired?.members_at_create());
             N::create(members, &desired?.mark)
         }
-        Change::Delete => observed.call(Method::DELETE, &[]),
+        Change::Delete => N::delete(observed),
     })
 }
 
@@ -67,7 +76,9 @@ pub fn grade<N: RestKind, C>(change: &Change, call: &TypedCall<C>, observed: &Ob
         }),
         Change::Entries { list, add, remove } => shared_list::<N>(list)
             .is_some_and(|list| list.read(observed) == entries_after(list, (add, remove), call, observed)),
-        Change::Metadata => return by_stamps(),
+        Change::Metadata | Change::SetExtraSpecs | Change::RemoveExtraSpec { .. } => return by_stamps(),
+        Change::Member { field, id, adds } => membership::of(N::FIELDS, field)
+            .is_some_and(|(member, _)| observed.sorted(&member).contains(id) == *adds),
         Change::Mark { mark } => {
             let is_shown = observed.mark == mark.as_deref().map(Mark::parse);
             // Metadata is written apart from the resource, whatever state that is in.
@@ -105,6 +116,14 @@ fn update<N: RestKind>(observed: &Observed, mut members: Members, mark: Option<M
     *description = Description::parse(description.as_str()).with_mark(mark).whole().into();
     // The text or the mark is only written back, and must not undo a change that came between.
     N::update(observed, members).at_revision(observed.get("revision_number"))
+}
+
+/// The field, and its path.
+fn extra_specs<N: RestKind>() -> Option<(&'static str, &'static str)> {
+    N::FIELDS.iter().find_map(|field| match field.mending {
+        Mending::ExtraSpecs(path) => Some((field.name, path)),
+        _ => None,
+    })
 }
 
 fn shared_list<N: RestKind>(name: &str) -> Option<&'static SharedList> {

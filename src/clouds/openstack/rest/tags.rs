@@ -4,7 +4,7 @@ use super::*;
 
 pub const TAGS: Field = Field::new("tags", Mending::Entries(&TAG_LIST));
 
-const TAG_LIST: SharedList = SharedList {
+pub const TAG_LIST: SharedList = SharedList {
     name: "Tags",
     field: "tags",
     verb: "SetTags",

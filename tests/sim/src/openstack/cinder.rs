@@ -21,10 +21,6 @@ pub fn route(store: &mut Store, glance: &Glance, request: &Request, path: &[&str
     }
     let user = request.user()?;
     match (request.method.as_str(), path) {
-        ("GET", ["types"]) => {
-            let types = VOLUME_TYPES.map(|name| json!({"id": name.to_lowercase(), "name": name}));
-            Ok(Reply::json(200, json!({"volume_types": types})))
-        }
         ("GET", ["os-availability-zone"]) => {
             let zone = json!({"zoneName": "nova", "zoneState": {"available": true}});
             Ok(Reply::json(200, json!({"availabilityZoneInfo": [zone]})))

@@ -8,9 +8,13 @@ use jiff::Timestamp;
 
 use super::glance::Glance;
 use super::keystone::Keystone;
-use super::neutron::{self, floating_ips, ports, routers, security_groups, subnets};
+use super::neutron::{
+    self, floating_ips, forwardings, ports, routers, security_groups, subnet_pools, subnets, trunks,
+};
 use super::nova::{self, Nova};
+use super::quotas::Quotas;
 use super::rest::{Collection, Hooks, Store};
+use super::volume_types::VolumeTypes;
 use super::wire::{Refusal, Reply, Request};
 use super::{Settings, barbican, cinder, designate, octavia, paths};
 
@@ -21,6 +25,8 @@ pub struct Cloud {
     pub nova: Nova,
     pub glance: Glance,
     pub store: Store,
+    pub quotas: Quotas,
+    volume_types: VolumeTypes,
     pub cinder_is_limited_until: Instant,
     seed: Vec<String>,
     /// Time is counted from here, so that a step of the system clock disturbs no running job.
@@ -36,14 +42,21 @@ impl Cloud {
         let step = settings.step_delay.saturating_add(nova::BEAT);
         let mut store = Store::new(collections, hooks, step, now);
         neutron::seed(&mut store).expect("the seed is valid");
+        let (keystone, volume_types) = (Keystone::seeded(), VolumeTypes::seeded());
         Self {
             settings,
             origin,
-            keystone: Keystone::seeded(),
             nova: Nova::seeded(),
             glance: Glance::seeded(now, step),
-            seed: store.inventory().collect(),
+            seed: store
+                .inventory()
+                .chain(keystone.directory.inventory())
+                .chain(volume_types.inventory())
+                .collect(),
+            keystone,
             store,
+            quotas: Quotas::default(),
+            volume_types,
             cinder_is_limited_until: Instant::now(),
             started: (now, Instant::now()),
         }
@@ -65,7 +78,12 @@ impl Cloud {
 
     pub fn leftovers(&mut self) -> Vec<String> {
         self.catch_up();
-        let stored = self.store.inventory().filter(|it| !self.seed.contains(it));
+        let stored = self
+            .store
+            .inventory()
+            .chain(self.keystone.directory.inventory())
+            .chain(self.volume_types.inventory());
+        let stored = stored.filter(|it| !self.seed.contains(it)).chain(self.quotas.inventory());
         self.nova.inventory().chain(stored).chain(self.glance.inventory()).collect()
     }
 
@@ -78,6 +96,10 @@ impl Cloud {
         // Cinder's `/v3` has a prefix, since Keystone's has none.
         let reply = match path.as_slice() {
             ["v2.1", path @ ..] => nova::answer(self, &mut request, path),
+            ["v2.0", "quotas", project, rest @ ..] => {
+                self.quotas.route("network", &request, project, rest).unwrap_or_else(Refusal::neutron)
+            }
+            ["v2.0", "extensions"] => neutron::extensions(&self.settings),
             ["v2.0", path @ ..] => {
                 neutron::route(&mut self.store, &request, path).unwrap_or_else(Refusal::neutron)
             }
@@ -86,6 +108,12 @@ impl Cloud {
                 if request.method != "GET" && Instant::now() < self.cinder_is_limited_until =>
             {
                 cinder::over_rate_limit(&request, self.cinder_is_limited_until - Instant::now())
+            }
+            ["volume", "v3", "os-quota-sets", project, rest @ ..] => {
+                self.quotas.route("volume", &request, project, rest).unwrap_or_else(Refusal::nova)
+            }
+            ["volume", "v3", "types", path @ ..] => {
+                self.volume_types.route(&request, path).unwrap_or_else(Refusal::nova)
             }
             ["volume", "v3", path @ ..] => {
                 cinder::route(&mut self.store, &self.glance, &request, path).unwrap_or_else(Refusal::nova)
@@ -120,6 +148,9 @@ fn hooks(path: &str) -> Hooks {
         paths::SECURITY_GROUPS => security_groups::HOOKS,
         paths::RULES => security_groups::RULE_HOOKS,
         paths::FLOATING_IPS => floating_ips::HOOKS,
+        paths::FORWARDINGS => forwardings::HOOKS,
+        paths::SUBNET_POOLS => subnet_pools::HOOKS,
+        paths::TRUNKS => trunks::HOOKS,
         paths::VOLUMES => cinder::HOOKS,
         paths::SNAPSHOTS | paths::BACKUPS => cinder::COPY_HOOKS,
         paths::SERVER_GROUPS => nova::SERVER_GROUP_HOOKS,

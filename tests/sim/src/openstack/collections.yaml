@@ -106,6 +106,62 @@
     dns_domain: {immutable: true, writeOnly: true}
     router_id: {readOnly: true}
 
+- service: network
+  path: port_forwardings
+  attributes:
+    floatingip_id: {required: true, immutable: true, references: floatingips}
+    protocol: {required: true}
+    external_port: {required: true}
+    internal_port: {required: true}
+    internal_port_id: {required: true, references: ports, onDelete: cascade}
+    internal_ip_address: {required: true}
+
+- service: network
+  path: trunks
+  tags: true
+  unique: [port_id]
+  attributes:
+    name: {default: ""}
+    admin_state_up: {default: true}
+    status: {default: DOWN, readOnly: true}
+    port_id: {required: true, immutable: true, references: ports}
+    sub_ports: {default: [], immutable: true, references: ports, at: port_id}
+
+- service: network
+  path: subnetpools
+  tags: true
+  attributes:
+    name: {default: ""}
+    prefixes: {required: true, spelling: cidr}
+    min_prefixlen: {}
+    default_prefixlen: {}
+    max_prefixlen: {}
+    default_quota: {}
+    address_scope_id: {}
+    is_default: {default: false}
+    shared: {default: false, immutable: true}
+
+# Below /qos.
+- service: network
+  path: policies
+  tags: true
+  referencedBy: {networks: qos_policy_id, ports: qos_policy_id}
+  attributes:
+    name: {default: ""}
+    shared: {default: false}
+    is_default: {default: false}
+    rules: {default: [], readOnly: true}
+
+# It shares nothing.
+- service: network
+  path: rbac-policies
+  unique: [object_id, action, target_tenant]
+  attributes:
+    object_type: {required: true, immutable: true}
+    object_id: {required: true, immutable: true}
+    action: {required: true, immutable: true}
+    target_tenant: {required: true}
+
 - service: block-storage
   path: volumes
   brief: [id, name]

@@ -139,7 +139,7 @@ impl Glance {
         }
         found.retain(|image| image["os_hidden"] == (request.param("os_hidden").as_deref() == Some("true")));
         for field in ["id", "name", "status", "visibility", "owner"] {
-            if let Some(filter) = request.param(field) {
+            if let Some(filter) = request.param(field).filter(|it| (field, &**it) != ("visibility", "all")) {
                 let wanted = accepted_values(&filter)?;
                 found.retain(|image| {
                     wanted.iter().any(|value| value.eq_ignore_ascii_case(text(&image[field])))

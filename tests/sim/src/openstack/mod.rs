@@ -1,5 +1,5 @@
-//! Keystone, Nova, Neutron, Cinder, Glance, Octavia, Designate and Barbican on one port. All but servers, flavors and
-//! images are [`Collection`]s.
+//! Keystone, Nova, Neutron, Cinder, Glance, Octavia, Designate and Barbican on one port. All but servers, images, Keystone's
+//! resources and what only an administrator manages are [`Collection`]s.
 //!
 //! The seed, the paths, the states and the refusals are those of `tests/lab/openstack-lab`, so that one
 //! test can run against both. So is the server metadata that steers a single server:
@@ -22,8 +22,11 @@ mod keystone;
 mod neutron;
 mod nova;
 mod octavia;
+mod offers;
 mod paths;
+mod quotas;
 mod rest;
+mod volume_types;
 mod wire;
 
 use std::io;
@@ -59,6 +62,8 @@ pub struct Settings {
     pub soft_delete: bool,
     /// The types of the services that the catalog lacks.
     pub missing_services: &'static [&'static str],
+    /// The aliases of the extensions that Neutron does not list.
+    pub missing_extensions: &'static [&'static str],
     /// Served besides the built-in ones.
     pub collections: Vec<Collection>,
 }
@@ -75,6 +80,7 @@ impl Default for Settings {
             max_instances: None,
             soft_delete: false,
             missing_services: &[],
+            missing_extensions: &[],
             collections: Vec::new(),
         }
     }

@@ -10,6 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/component: api
     app.kubernetes.io/name: settle
+    settle.dev/service: image
   name: images.openstack.settle.dev
 spec:
   group: openstack.settle.dev

@@ -10,6 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/component: api
     app.kubernetes.io/name: settle
+    settle.dev/service: load-balancer
   name: loadbalancers.openstack.settle.dev
 spec:
   group: openstack.settle.dev
@@ -216,6 +217,21 @@ spec:
                     description: The id of a QoS policy for its address.
                     maxLength: 36
                     type: string
+                  vipQosPolicyIdRef:
+                    description: A QoSPolicy, in place of vipQosPolicyId.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   vipSecurityGroupIds:
                     description: >-
                       Security groups that guard its address, in place of the one that Octavia keeps
@@ -277,6 +293,10 @@ spec:
                     disagree
                   rule: "!((self.?vipPortId.orValue('') != '') && has(self.vipPortIdRef))"
                 - message: >-
+                    vipQosPolicyId and vipQosPolicyIdRef are both set; keep only one, so that they
+                    cannot disagree
+                  rule: "!((self.?vipQosPolicyId.orValue('') != '') && has(self.vipQosPolicyIdRef))"
+                - message: >-
                     set one of vipSubnetId, vipSubnetIdRef, vipNetworkId, vipNetworkIdRef,
                     vipPortId, vipPortIdRef
                   rule: "((self.?vipSubnetId.orValue('') != '') ? 1 : 0) + (has(self.vipSubnetIdRef) ? 1 : 0) + ((self.?vipNetworkId.orValue('') != '') ? 1 : 0) + (has(self.vipNetworkIdRef) ? 1 : 0) + ((self.?vipPortId.orValue('') != '') ? 1 : 0) + (has(self.vipPortIdRef) ? 1 : 0) >= 1"
@@ -287,7 +307,7 @@ spec:
                 items:
                   maxLength: 320
                   pattern: >-
-                    ^(additionalVips|adminStateUp|availabilityZone|description|flavor|flavorId|loadbalancerProvider|name|tags|vipAddress|vipNetwork|vipNetworkId|vipNetworkIdRef|vipPort|vipPortId|vipPortIdRef|vipQosPolicy|vipQosPolicyId|vipSecurityGroupIds|vipSecurityGroupIdsRefs|vipSubnet|vipSubnetId|vipSubnetIdRef)(\..+)?$
+                    ^(additionalVips|adminStateUp|availabilityZone|description|flavor|flavorId|loadbalancerProvider|name|tags|vipAddress|vipNetwork|vipNetworkId|vipNetworkIdRef|vipPort|vipPortId|vipPortIdRef|vipQosPolicy|vipQosPolicyId|vipQosPolicyIdRef|vipSecurityGroupIds|vipSecurityGroupIdsRefs|vipSubnet|vipSubnetId|vipSubnetIdRef)(\..+)?$
                   type: string
                 maxItems: 256
                 type: array

@@ -10,6 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/component: api
     app.kubernetes.io/name: settle
+    settle.dev/service: network
   name: networks.openstack.settle.dev
 spec:
   group: openstack.settle.dev
@@ -116,6 +117,48 @@ spec:
                     description: The id of a QoS policy.
                     maxLength: 36
                     type: string
+                  qosPolicyIdRef:
+                    description: A QoSPolicy, in place of qosPolicyId.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  segments:
+                    description: >-
+                      What it is on the wire. Only administrators may set and read it. Changing it
+                      replaces the network.
+                    items:
+                      properties:
+                        networkType:
+                          description: Such as flat, vlan, vxlan or geneve.
+                          maxLength: 32
+                          minLength: 1
+                          type: string
+                        physicalNetwork:
+                          description: The name that the cloud's operator has given the physical network.
+                          maxLength: 64
+                          type: string
+                        segmentationId:
+                          description: The VLAN id or the tunnel's. By default Neutron chooses one.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0
+                          type: integer
+                      required:
+                      - networkType
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
                   shared:
                     description: Whether every project may use it. Most clouds let only administrators set it.
                     type: boolean
@@ -131,6 +174,11 @@ spec:
                     description: Whether it carries the guests' VLAN tags. Changing it replaces the network.
                     type: boolean
                 type: object
+                x-kubernetes-validations:
+                - message: >-
+                    qosPolicyId and qosPolicyIdRef are both set; keep only one, so that they cannot
+                    disagree
+                  rule: "!((self.?qosPolicyId.orValue('') != '') && has(self.qosPolicyIdRef))"
               ignoreDrift:
                 description: >-
                   Fields of forProvider that are set on create and on edit only, such as
@@ -138,7 +186,7 @@ spec:
                 items:
                   maxLength: 320
                   pattern: >-
-                    ^(adminStateUp|availabilityZoneHints|description|dnsDomain|external|mtu|name|portSecurityEnabled|qosPolicy|qosPolicyId|shared|tags|transparentVlan)(\..+)?$
+                    ^(adminStateUp|availabilityZoneHints|description|dnsDomain|external|mtu|name|portSecurityEnabled|qosPolicy|qosPolicyId|qosPolicyIdRef|segments|shared|tags|transparentVlan)(\..+)?$
                   type: string
                 maxItems: 256
                 type: array

@@ -10,6 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/component: api
     app.kubernetes.io/name: settle
+    settle.dev/service: network
   name: ports.openstack.settle.dev
 spec:
   group: openstack.settle.dev
@@ -232,6 +233,21 @@ spec:
                     description: The id of a QoS policy.
                     maxLength: 36
                     type: string
+                  qosPolicyIdRef:
+                    description: A QoSPolicy, in place of qosPolicyId.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   securityGroupIds:
                     description: >-
                       Exactly its security groups, by id or name, together with securityGroupIdsRefs.
@@ -270,6 +286,10 @@ spec:
                 x-kubernetes-validations:
                 - message: set either networkId or networkIdRef
                   rule: (self.?networkId.orValue('') != '') != has(self.networkIdRef)
+                - message: >-
+                    qosPolicyId and qosPolicyIdRef are both set; keep only one, so that they cannot
+                    disagree
+                  rule: "!((self.?qosPolicyId.orValue('') != '') && has(self.qosPolicyIdRef))"
                 - message: "security groups and allowedAddressPairs need port security; remove them, or set portSecurityEnabled: true"
                   rule: >-
                     self.?portSecurityEnabled.orValue(true) ||
@@ -282,7 +302,7 @@ spec:
                 items:
                   maxLength: 320
                   pattern: >-
-                    ^(adminStateUp|allowedAddressPairs|binding|description|dnsName|extraDhcpOption|fixedIp|macAddress|name|network|networkId|networkIdRef|portSecurityEnabled|qosPolicy|qosPolicyId|securityGroupIds|securityGroupIdsRefs|tags)(\..+)?$
+                    ^(adminStateUp|allowedAddressPairs|binding|description|dnsName|extraDhcpOption|fixedIp|macAddress|name|network|networkId|networkIdRef|portSecurityEnabled|qosPolicy|qosPolicyId|qosPolicyIdRef|securityGroupIds|securityGroupIdsRefs|tags)(\..+)?$
                   type: string
                 maxItems: 256
                 type: array

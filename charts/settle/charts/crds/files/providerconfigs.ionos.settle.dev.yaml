@@ -226,6 +226,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              limitations:
+                description: What will not work with them, each with the cause.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 default: -1
                 description: >-
@@ -233,6 +238,23 @@ spec:
                   object.
                 format: int64
                 type: integer
+              services:
+                description: The services that the credentials lead to. Only OpenStack tells.
+                items:
+                  properties:
+                    extensions:
+                      items:
+                        type: string
+                      type: array
+                    microversion:
+                      description: The newest that it speaks.
+                      type: string
+                    name:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
               strays:
                 description: >-
                   The account's resources that have this cluster's owner mark and no object.

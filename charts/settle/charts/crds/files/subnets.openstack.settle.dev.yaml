@@ -10,6 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/component: api
     app.kubernetes.io/name: settle
+    settle.dev/service: network
   name: subnets.openstack.settle.dev
 spec:
   group: openstack.settle.dev
@@ -237,6 +238,21 @@ spec:
                       subnet.
                     maxLength: 36
                     type: string
+                  subnetpoolIdRef:
+                    description: A SubnetPool, in place of subnetpoolId.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Another namespace, if the object there selects this one in its spec.shareWith.
+                        maxLength: 63
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   tags:
                     description: Tags to set. Tags that others have set are left alone.
                     items:
@@ -252,7 +268,13 @@ spec:
                 - message: set at most one of gatewayIp, noGateway
                   rule: "((self.?gatewayIp.orValue('') != '') ? 1 : 0) + (self.?noGateway.orValue(false) ? 1 : 0) <= 1"
                 - message: set cidr, or subnetpoolId to take a block from a pool
-                  rule: self.?cidr.orValue('') != '' || self.?subnetpoolId.orValue('') != ''
+                  rule: >-
+                    self.?cidr.orValue('') != '' || self.?subnetpoolId.orValue('') != '' ||
+                    has(self.subnetpoolIdRef)
+                - message: >-
+                    subnetpoolId and subnetpoolIdRef are both set; keep only one, so that they
+                    cannot disagree
+                  rule: "!((self.?subnetpoolId.orValue('') != '') && has(self.subnetpoolIdRef))"
                 - message: cidr and prefixLength are both set; keep only one, so that they cannot disagree
                   rule: "!has(self.prefixLength) || self.?cidr.orValue('') == ''"
                 - message: ipVersion is not that of cidr; correct it, or leave it out
@@ -266,7 +288,7 @@ spec:
                 items:
                   maxLength: 320
                   pattern: >-
-                    ^(allocationPool|cidr|description|dnsNameservers|dnsPublishFixedIp|enableDhcp|gatewayIp|hostRoutes|ipVersion|ipv6AddressMode|ipv6RaMode|name|network|networkId|networkIdRef|noGateway|prefixLength|serviceTypes|subnetpool|subnetpoolId|tags)(\..+)?$
+                    ^(allocationPool|cidr|description|dnsNameservers|dnsPublishFixedIp|enableDhcp|gatewayIp|hostRoutes|ipVersion|ipv6AddressMode|ipv6RaMode|name|network|networkId|networkIdRef|noGateway|prefixLength|serviceTypes|subnetpool|subnetpoolId|subnetpoolIdRef|tags)(\..+)?$
                   type: string
                 maxItems: 256
                 type: array

@@ -10,6 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/component: api
     app.kubernetes.io/name: settle
+    settle.dev/service: block-storage
   name: volumes.openstack.settle.dev
 spec:
   group: openstack.settle.dev

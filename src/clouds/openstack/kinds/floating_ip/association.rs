@@ -103,14 +103,7 @@ impl Association<'_> {
             let message = format!("{name} lacks {address}; add one there, or correct the spec");
             return Ok(Err(links.resolver.awaiting(PORTS.id(), message).about(&object)));
         };
-        links.resolver.wake_on(ROUTERS.id());
-        let subnet = links
-            .resolver
-            .object_of(SUBNETS.id(), subnet)
-            .map_or(format!("subnet {subnet}"), |it| it.to_string());
-        Ok(Err(links.resolver.awaiting(ROUTER_INTERFACES.id(), format!(
-            "no router connects {subnet} to the pool; add a RouterInterface between it and a Router whose external network is the pool"
-        ))))
+        Ok(Err(preflight::until_routed(links, subnet)))
     }
 
     /// One that leads nowhere yet waits for a Port's edit, rather than being cut off by it a moment later.

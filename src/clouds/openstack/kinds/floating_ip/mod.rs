@@ -148,6 +148,10 @@ impl RestKind for FloatingIP {
         }
     }
 
+    async fn blockers(cloud: &OpenStack, observed: &Observed) -> Result<Vec<Blocker>> {
+        Ok(blockers::forwardings(cloud, observed, |_| true))
+    }
+
     async fn check_new(cloud: &OpenStack, new: &Value, old: &Observed) -> Result<()> {
         let pool = text(&new["floating_network_id"]);
         if let Some(network) = NETWORKS.read(cloud, pool).await? {

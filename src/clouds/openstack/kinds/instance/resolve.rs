@@ -5,6 +5,8 @@ use super::disks::disks;
 use super::prelude::*;
 use super::references::{self, Networking};
 use super::{collateral, image, interfaces, preflight, read, reboot, user_data, volumes};
+use crate::clouds::openstack::Flavor;
+use crate::clouds::openstack::rest::{Links, RestKind};
 
 pub async fn resolve(
     cloud: &OpenStack,
@@ -116,8 +118,12 @@ async fn flavor(
         (Some(id), None) if observed.is_some_and(|observed| observed.server.flavor.id == *id) => {
             resolver.pin("flavorId", id, async { Ok(id.clone()) }).await
         }
-        (Some(id), None) => resolver.pin("flavorId", id, cloud.flavor_by_id(id)).await,
+        (Some(id), None) => {
+            let whole = await_whole("flavorId", id, resolver);
+            resolver.pin("flavorId", id, async { whole.and(cloud.flavor_by_id(id).await) }).await
+        }
         (None, Some(name)) => {
+            let whole = await_whole("flavorName", name, resolver);
             let lookup = async {
                 let own_name = match observed {
                     Some(Observed { flavor_name: None, server, .. }) => {
@@ -127,11 +133,18 @@ async fn flavor(
                 };
                 match observed.filter(|_| own_name.as_ref() == Some(name)) {
                     Some(observed) => Ok(observed.server.flavor.id.clone()),
-                    None => cloud.flavor_by_name(name).await,
+                    None => whole.and(cloud.flavor_by_name(name).await),
                 }
             };
             resolver.pin("flavorName", name, lookup).await
         }
         _ => Err(invalid_spec("set exactly one of flavorId and flavorName")),
+    }
+}
+
+fn await_whole(what: &str, asked: &str, resolver: &Resolver<'_>) -> Result<()> {
+    match resolver.pinned(what, asked) {
+        Some(_) => Ok(()),
+        None => Links::await_whole(resolver, Flavor::COLLECTION, asked),
     }
 }

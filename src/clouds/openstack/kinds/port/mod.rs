@@ -2,6 +2,7 @@
 
 mod addresses;
 
+use super::QoSPolicy;
 use super::prelude::*;
 use crate::clouds::openstack::neutron::ports::Ports;
 use crate::clouds::openstack::neutron::*;
@@ -19,6 +20,7 @@ const MAC: &str = "^(([0-9a-fA-F]{2}[:-]){5}[0-9a-fA-F]{2})?$";
 #[serde(rename_all = "camelCase")]
 #[x_kube(
     validation = rules::id_or_ref("networkId"),
+    validation = rules::not_both_id_and_ref("qosPolicyId"),
     validation = Rule::new(
         "self.?portSecurityEnabled.orValue(true) || (size(self.?securityGroupIds.orValue([])) == 0 && \
          size(self.?securityGroupIdsRefs.orValue([])) == 0 && size(self.?allowedAddressPairs.orValue([])) == 0)"
@@ -61,6 +63,8 @@ pub struct PortSpec {
     /// The id of a QoS policy.
     #[schemars(length(max = 36))]
     qos_policy_id: Option<String>,
+    /// A QoSPolicy, in place of qosPolicyId.
+    qos_policy_id_ref: Option<ObjectRef>,
     /// Its MAC address, which only the network's owner may choose. Changing it replaces the port.
     #[schemars(pattern(MAC))]
     mac_address: Option<String>,
@@ -176,7 +180,7 @@ impl RestKind for Port {
         Field::new("allowedAddressPairs", IN_PLACE).items(PAIR).addresses().or(none_if_open),
         Field::new("extraDhcpOption", IN_PLACE).called("extra_dhcp_opts").items(DHCP_OPTION),
         Field::new("dnsName", IN_PLACE).spelled(str::to_lowercase).if_dropped(WITHOUT_DNS).not_imported(),
-        Field::new("qosPolicyId", IN_PLACE).spelled(str::to_lowercase),
+        Field::new("qosPolicyId", IN_PLACE).link(QoSPolicy::COLLECTION, By::UncheckedId),
         Field::new("binding.vnicType", IN_PLACE).called("binding:vnic_type").usually("normal"),
         Field::new("networkId", Replace).lives_in(NETWORKS, By::Id),
         Field::new("macAddress", Replace).spelled(mac).not_imported(),
@@ -261,11 +265,16 @@ impl RestKind for Port {
         }
     }
 
-    /// Neutron would pull it out of its server, and drop its floating IPs, without a word.
+    /// Neutron would pull it out of its server, and drop its floating IPs and forwardings, without a word.
     async fn blockers(cloud: &OpenStack, observed: &Observed) -> Result<Vec<Blocker>> {
         let mut all = blockers::floating_ips(cloud, ("port_id", &observed.id), |_| true).await?;
+        all.extend(blockers::forwardings_to(cloud, observed).await?);
+        let trunk = |id: &str| TRUNKS.blocker(id, format!("the trunk {}", cloud.gate.quote(id)));
+        all.extend(observed.attributes["trunk_details"]["trunk_id"].as_str().map(trunk));
         if ports::is_router_interface(observed) {
             all.extend(blockers::port(cloud, observed));
+        } else if observed.text("device_owner") == ports::SUB_PORT {
+            all.extend(observed.attributes["device_id"].as_str().filter(|it| !it.is_empty()).map(trunk));
         } else if let Some(device) = observed.get::<String>("device_id") {
             all.push(SERVERS.blocker(&device, format!("an attachment to {}", cloud.gate.quote(&device))));
         }

@@ -7,6 +7,7 @@ mod spec;
 
 use std::collections::HashSet;
 
+use super::VolumeType;
 use super::prelude::*;
 use crate::clouds::openstack::cinder::{CAUSE, IS_RESTORED, SNAPSHOTS, VOLUMES, holders};
 use crate::clouds::openstack::lookup::{Named, not_on_offer};
@@ -169,6 +170,9 @@ impl RestKind for Volume {
 /// Cinder shows a volume's type by name, and an administrator may change that. So it is the id that is pinned.
 async fn type_name(asked: &str, observed: Option<&Observed>, links: &mut Links<'_, '_>) -> Result<String> {
     let (cloud, has_it) = (links.cloud, observed.is_some_and(|it| it.text("volume_type") == asked));
+    if !has_it && links.resolver.pinned("volumeType", asked).is_none() {
+        Links::await_whole(links.resolver, VolumeType::COLLECTION, asked)?;
+    }
     let lookup = async {
         match cloud.volume_type(asked, "volumeType").await {
             Err(hidden) if has_it && hidden.reason == Reason::NameNotFound => Ok(asked.to_owned()),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::ports::ROUTER_INTERFACE;
 use super::subnets;
-use crate::openstack::paths::{FLOATING_IPS, PORTS, ROUTERS};
+use crate::openstack::paths::{FLOATING_IPS, FORWARDINGS, PORTS, ROUTERS};
 use crate::openstack::rest::{Hooks, Store, Write};
 use crate::openstack::wire::{Outcome, Refusal, Request, items, text};
 
@@ -51,7 +51,7 @@ fn admit(store: &mut Store, write: &Write, floating_ip: &mut Value) -> Outcome<(
     Ok(())
 }
 
-fn router_between(store: &Store, subnet: &str, pool: &str) -> Outcome<Value> {
+pub fn router_between(store: &Store, subnet: &str, pool: &str) -> Outcome<Value> {
     let ports = store.table(PORTS).having("fixed_ips.subnet_id", subnet).into_iter();
     let router = (ports.filter(|port| port["device_owner"] == ROUTER_INTERFACE))
         .filter_map(|port| store.table(ROUTERS).get(text(&port["device_id"])))
@@ -65,6 +65,11 @@ fn show(store: &Store, _: &Request, floating_ip: &mut Value) {
     let names =
         ["name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner"];
     let port = store.table(PORTS).get(text(&floating_ip["port_id"]));
+    let forwardings = store.table(FORWARDINGS).having("floatingip_id", text(&floating_ip["id"]));
+    let brief = |it: &&Value| {
+        Value::from_iter(["id", "internal_port_id", "external_port"].map(|name| (name, it[name].clone())))
+    };
+    floating_ip["port_forwardings"] = forwardings.iter().map(brief).collect();
     floating_ip["port_details"] =
         json!(port.map(|it| Value::from_iter(names.map(|name| (name, it[name].clone())))));
 }

@@ -1,15 +1,22 @@
 //! What is particular to Neutron's collections.
 
 pub mod floating_ips;
+pub mod forwardings;
 pub mod ports;
+mod qos;
 pub mod routers;
 pub mod security_groups;
+pub mod subnet_pools;
 pub mod subnets;
+pub mod trunks;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::Settings;
 use super::keystone::{ADMIN, DEMO};
-use super::paths::{NETWORKS, ROUTERS, SECURITY_GROUPS, SUBNETS};
+use super::paths::{
+    FLOATING_IPS, FORWARDINGS, NETWORKS, QOS_POLICIES, ROUTERS, SECURITY_GROUPS, SUBNETS, TRUNKS,
+};
 use super::rest::{self, Service, Store};
 use super::wire::{Outcome, Reply, Request};
 
@@ -23,12 +30,28 @@ pub fn seed(store: &mut Store) -> Outcome<()> {
     Ok(())
 }
 
+pub fn extensions(Settings { missing_extensions, collections, .. }: &Settings) -> Reply {
+    let always = "standard-attr-description standard-attr-tag router security-group port-security allowed-address-pairs \
+                  extraroute vlan-transparent qos rbac-policies trunk subnet_allocation floating-ip-port-forwarding-description";
+    // A collection that a sample brings comes with the extension of its name.
+    let aliases = always.split(' ').chain(collections.iter().map(|it| it.path.trim_end_matches('s')));
+    let listed = aliases.filter(|it| !missing_extensions.contains(it)).map(|alias| json!({"alias": alias}));
+    Reply::json(200, json!({"extensions": Value::from_iter(listed)}))
+}
+
 pub fn route(store: &mut Store, request: &Request, path: &[&str]) -> Outcome {
     request.user()?;
     match (request.method.as_str(), path) {
         ("GET", ["availability_zones"]) => Ok(Reply::json(200, json!({"availability_zones": []}))),
         ("PUT", [ROUTERS, id, "add_router_interface"]) => routers::add_interface(store, request, id),
         ("PUT", [ROUTERS, id, "remove_router_interface"]) => routers::remove_interface(store, request, id),
-        _ => rest::route(store, Service::Network, request, path),
+        ("PUT", [TRUNKS, id, action @ ("add_subports" | "remove_subports")]) => {
+            trunks::act(store, request, id, action)
+        }
+        (_, ["qos", QOS_POLICIES, id, rules, rule @ ..]) if rules.ends_with("_rules") => {
+            qos::rules(store, request, id, (rules, rule.first().copied()))
+        }
+        (_, [FLOATING_IPS, id, FORWARDINGS, ..]) => forwardings::route(store, request, id, &path[2..]),
+        (_, ["qos", path @ ..] | path) => rest::route(store, Service::Network, request, path),
     }
 }

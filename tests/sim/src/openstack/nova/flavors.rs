@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{links, no_such_marker, page, schema};
+use crate::openstack::offers::Offer;
 use crate::openstack::wire::{Outcome, Refusal, Reply, Request, new_id, text};
 
 /// What the lab's one host has.
@@ -18,6 +19,8 @@ pub struct Flavor {
     pub vcpus: u64,
     pub ram: u64,
     pub disk: u64,
+    swap: u64,
+    ephemeral: u64,
 }
 
 impl Flavor {
@@ -25,23 +28,23 @@ impl Flavor {
         self.vcpus <= HOST_VCPUS
     }
 
-    fn view(&self, request: &Request) -> Value {
+    fn view(&self, offer: &Offer, request: &Request) -> Value {
         let mut view = json!({
             "id": self.id,
             "name": self.name,
             "vcpus": self.vcpus,
             "ram": self.ram,
             "disk": self.disk,
-            "swap": if request.version >= 75 { json!(0) } else { json!("") },
-            "OS-FLV-EXT-DATA:ephemeral": 0,
-            "os-flavor-access:is_public": true,
+            "swap": if request.version >= 75 || self.swap > 0 { json!(self.swap) } else { json!("") },
+            "OS-FLV-EXT-DATA:ephemeral": self.ephemeral,
+            "os-flavor-access:is_public": !offer.is_private,
             "links": links(request, "flavors", &self.id),
         });
         if request.version >= 55 {
-            view["description"] = Value::Null;
+            view["description"] = offer.description.clone();
         }
         if request.version >= 61 {
-            view["extra_specs"] = json!({});
+            view["extra_specs"] = json!(offer.extra_specs);
         }
         if request.version < 102 {
             view["OS-FLV-DISABLED:disabled"] = false.into();
@@ -52,7 +55,7 @@ impl Flavor {
 }
 
 /// A server keeps its flavor after the flavor is deleted, hence the `Arc`.
-pub struct Flavors(BTreeMap<String, Arc<Flavor>>);
+pub struct Flavors(BTreeMap<String, (Arc<Flavor>, Offer)>);
 
 impl Flavors {
     pub fn seeded() -> Self {
@@ -64,7 +67,13 @@ impl Flavors {
         ];
         let flavors = sizes.into_iter().zip(1..).map(|((name, vcpus, ram, disk), number)| {
             let id = format!("f1a70000-0000-4000-8000-{number:012}");
-            (id.clone(), Arc::new(Flavor { id, name: name.to_owned(), vcpus, ram, disk }))
+            (
+                id.clone(),
+                (
+                    Arc::new(Flavor { id, name: name.to_owned(), vcpus, ram, disk, swap: 0, ephemeral: 0 }),
+                    Offer::default(),
+                ),
+            )
         });
         Self(flavors.collect())
     }
@@ -73,23 +82,44 @@ impl Flavors {
     pub fn find(&self, id: &str, status: u16) -> Outcome<Arc<Flavor>> {
         self.0
             .get(id)
-            .cloned()
+            .map(|(flavor, _)| flavor.clone())
             .ok_or_else(|| Refusal::new(status, format!("Flavor {id} could not be found.")))
     }
 
     pub fn route(&mut self, request: &Request, path: &[&str], page_size: usize) -> Outcome {
         match (request.method.as_str(), path) {
             ("GET", [] | ["detail"]) => self.list(request, page_size),
-            ("GET", [id]) => Ok(Reply::json(200, json!({"flavor": self.find(id, 404)?.view(request)}))),
+            ("GET", [id]) => self.show(request, id),
             ("POST", []) => self.create(request),
+            ("PUT", [id]) if request.version >= 55 => {
+                request.require_admin("os-flavor-manage:update")?;
+                self.offer(id)?.description = request.body["flavor"]["description"].clone();
+                self.show(request, id)
+            }
             ("DELETE", [id]) => {
                 request.require_admin("os-flavor-manage:delete")?;
                 self.find(id, 404)?;
                 self.0.remove(*id);
                 Ok(Reply::empty(202))
             }
+            (_, [id, rest @ ..]) => self.offer(id)?.route(request, rest),
             _ => Err(Refusal::no_route()),
         }
+    }
+
+    fn offer(&mut self, id: &str) -> Outcome<&mut Offer> {
+        self.find(id, 404)?;
+        self.0.get_mut(id).map(|(_, offer)| offer).ok_or_else(Refusal::no_route)
+    }
+
+    fn show(&self, request: &Request, id: &str) -> Outcome {
+        Ok(Reply::json(200, json!({"flavor": self.find(id, 404)?.view(&self.0[id].1, request)})))
+    }
+
+    /// Those with an owner mark. Tests make others by hand, and leave them.
+    pub fn inventory(&self) -> impl Iterator<Item = String> {
+        let marked = self.0.iter().filter(|(_, (_, offer))| text(&offer.description).contains("[settle:"));
+        marked.map(|(id, _)| format!("flavor {id}"))
     }
 
     fn list(&self, request: &Request, page_size: usize) -> Outcome {
@@ -98,8 +128,9 @@ impl Flavors {
         if !marker.is_empty() && !self.0.contains_key(&marker) {
             return Err(no_such_marker(&marker));
         }
-        let views =
-            self.0.values().filter(|flavor| flavor.id > marker).take(limit).map(|it| it.view(request));
+        let user = request.user()?;
+        let visible = self.0.values().filter(|(flavor, offer)| flavor.id > marker && offer.is_visible(user));
+        let views = visible.take(limit).map(|(flavor, offer)| flavor.view(offer, request));
         Ok(page(request, ("flavors", "flavors_links"), views.collect(), limit, "id"))
     }
 
@@ -112,12 +143,22 @@ impl Flavors {
         if self.0.contains_key(&id) {
             return Err(Refusal::new(409, format!("Flavor with ID {id} already exists.")));
         }
-        if self.0.values().any(|flavor| flavor.name.eq_ignore_ascii_case(&name)) {
+        if self.0.values().any(|(flavor, _)| flavor.name.eq_ignore_ascii_case(&name)) {
             return Err(Refusal::new(409, format!("Flavor with name {name} already exists.")));
         }
         let size = |field| schema::integer(field, &given[field]);
-        let flavor =
-            Flavor { id: id.clone(), name, vcpus: size("vcpus")?, ram: size("ram")?, disk: size("disk")? };
-        Ok(Reply::json(200, json!({"flavor": self.0.entry(id).or_insert(Arc::new(flavor)).view(request)})))
+        let [swap, ephemeral] =
+            ["swap", "OS-FLV-EXT-DATA:ephemeral"].map(|it| given[it].as_u64().unwrap_or(0));
+        let flavor = Flavor {
+            id: id.clone(),
+            name,
+            vcpus: size("vcpus")?,
+            ram: size("ram")?,
+            disk: size("disk")?,
+            swap,
+            ephemeral,
+        };
+        self.0.insert(id.clone(), (Arc::new(flavor), Offer::new(given, "os-flavor-access:is_public")));
+        self.show(request, &id)
     }
 }

@@ -64,7 +64,7 @@ impl Nova {
     }
 
     pub fn inventory(&self) -> impl Iterator<Item = String> {
-        self.existing.values().map(|id| format!("server {id}"))
+        self.existing.values().map(|id| format!("server {id}")).chain(self.flavors.inventory())
     }
 
     fn server(&self, request: &Request, id: &str) -> Outcome<&Server> {
@@ -102,6 +102,7 @@ fn route(cloud: &mut Cloud, request: &Request, path: &[&str]) -> Outcome {
     let has_tags = request.version >= 26;
     match (request.method.as_str(), path) {
         (_, ["flavors", path @ ..]) => cloud.nova.flavors.route(request, path, cloud.settings.page_size),
+        (_, ["os-quota-sets", project, rest @ ..]) => cloud.quotas.route("compute", request, project, rest),
         ("GET", ["os-availability-zone"]) => {
             let zone = json!({"zoneName": "nova", "zoneState": {"available": true}, "hosts": null});
             Ok(Reply::json(200, json!({"availabilityZoneInfo": [zone]})))

@@ -13,7 +13,7 @@ const EDITABLE: &[VmState] = &[Active, Paused, Stopped];
 const MAX_METADATA: usize = 128;
 
 pub fn list(cloud: &Cloud, request: &Request, show: fn(&Cloud, &Request, &Server) -> Value) -> Outcome {
-    schema::query(request, &["limit", "marker", "name", "status", "tags", "all_tenants"])?;
+    schema::query(request, &["limit", "marker", "name", "status", "tags", "all_tenants", "project_id"])?;
     let (nova, user) = (&cloud.nova, request.user()?);
     let name = request.param("name").map(|name| {
         let why =
@@ -23,6 +23,7 @@ pub fn list(cloud: &Cloud, request: &Request, show: fn(&Cloud, &Request, &Server
     let (name, status) = (name.transpose()?, request.param("status"));
     let tags = request.param("tags").filter(|_| request.version >= 26).unwrap_or_default();
     let all_projects = user.admin && request.param("all_tenants").is_some();
+    let project = request.param("project_id").filter(|_| all_projects);
     let before = match request.param("marker") {
         Some(marker) => nova.servers.get(&marker).ok_or_else(|| no_such_marker(&marker))?.serial,
         None => usize::MAX,
@@ -32,6 +33,7 @@ pub fn list(cloud: &Cloud, request: &Request, show: fn(&Cloud, &Request, &Server
         .filter(|server| {
             server.state != SoftDeleted && (all_projects || server.owner.project == user.project)
         })
+        .filter(|server| project.as_ref().is_none_or(|project| project == server.owner.project))
         .filter(|server| name.as_ref().is_none_or(|name| name.is_match(&server.name)))
         .filter(|server| status.as_ref().is_none_or(|status| status.eq_ignore_ascii_case(server.status())))
         .filter(|server| tags.split_terminator(',').all(|tag| find_tag(server, tag).is_some()))

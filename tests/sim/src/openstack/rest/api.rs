@@ -85,7 +85,8 @@ fn filters(collection: &Collection, request: &Request) -> Outcome<Vec<Filter>> {
     for (name, value) in request.url.query_pairs() {
         let attribute = collection.attributes.get(&*name);
         let (way, value) = match (&*name, value.split_once('=')) {
-            ("fields" | "limit" | "marker" | "offset", _) => continue,
+            ("fields" | "limit" | "marker" | "offset" | "all_tenants" | "all_projects", _) => continue,
+            ("volume_type_id", _) => ("volume_type".to_owned(), &*value),
             // As in `fixed_ips=subnet_id=ID`.
             (_, Some((inner, value))) if attribute.is_some_and(|it| it.at.is_some()) => {
                 (format!("{name}.{inner}"), value)
@@ -132,10 +133,11 @@ fn list(
     };
     let candidates = filters.iter().find_map(by_index).unwrap_or_else(|| table.all().collect());
     let (marker, limit) = (request.param("marker").unwrap_or_default(), request.limit(usize::MAX)?);
+    let is_of_all_projects = ["all_tenants", "all_projects"].iter().any(|it| request.param(it).is_some());
     let page: Vec<_> = (candidates.into_iter().skip_while(|item| text(&item["id"]) <= marker.as_str()))
         .filter(|item| match collection.service {
             Service::Network => is_visible(item, user),
-            _ => item[PROJECT] == user.project,
+            _ => item[PROJECT] == user.project || (user.admin && is_of_all_projects),
         })
         .filter(|item| filters.iter().all(|filter| passes(item, filter)))
         .skip(request.param("offset").and_then(|it| it.parse().ok()).unwrap_or(0))

@@ -14,7 +14,7 @@ use crate::openstack::wire::{Outcome, Refusal};
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Collection {
     pub(super) service: Service,
-    pub(super) path: String,
+    pub(crate) path: String,
     /// The key of one item in a body, unless that is the singular of `path`.
     member: Option<String>,
     /// What messages call an item, unless that is `member`.

@@ -1,14 +1,17 @@
 //! Logins, tokens and the catalog.
 
+mod directory;
+
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use self::directory::Directory;
 use super::Settings;
 use super::wire::{Outcome, Refusal, Reply, Request, new_secret, text};
 
-/// Each user has one project, of the same name.
+/// A user in one project. Each of the seed has a project of the same name.
 pub struct User {
     pub name: &'static str,
     pub id: &'static str,
@@ -42,13 +45,19 @@ pub struct Keystone {
     password: String,
     credential_secret: String,
     tokens: HashMap<String, (&'static User, Timestamp)>,
+    pub directory: Directory,
 }
 
 impl Keystone {
     pub fn seeded() -> Self {
         // The letters keep YAML from reading a secret as a number.
         let secret = || format!("sim{}", new_secret());
-        Self { password: secret(), credential_secret: secret(), tokens: HashMap::new() }
+        Self {
+            password: secret(),
+            credential_secret: secret(),
+            tokens: HashMap::new(),
+            directory: Directory::seeded(),
+        }
     }
 
     pub fn clouds_yaml(&self, auth_url: &str) -> String {
@@ -87,7 +96,7 @@ impl Keystone {
 
     pub fn token_holder(&self, request: &Request) -> Option<&'static User> {
         let (user, expires) = self.tokens.get(request.header("x-auth-token")?)?;
-        (request.now < *expires).then_some(user)
+        (request.now < *expires && self.directory.has_a_role(user.id, user.project)).then_some(user)
     }
 
     pub fn route(&mut self, request: &Request, path: &[&str], settings: &Settings) -> Outcome {
@@ -95,6 +104,7 @@ impl Keystone {
             ("GET", []) => Ok(Reply::json(300, json!({"versions": {"values": [version(request)]}}))),
             ("GET", ["v3"]) => Ok(Reply::json(200, json!({"version": version(request)}))),
             ("POST", ["v3", "auth", "tokens"]) => self.log_in(request, settings),
+            (_, ["v3", path @ ..]) => self.directory.route(request, path),
             _ => Err(Refusal::no_route()),
         }
     }
@@ -103,6 +113,7 @@ impl Keystone {
         let (identity, scope) = (&request.body["auth"]["identity"], &request.body["auth"]["scope"]);
         let method = text(&identity["methods"][0]);
         let user = match method {
+            _ if let Some(user) = self.directory.log_in(&identity[method], scope)? => user,
             "password" => self.by_password(&identity["password"]["user"], scope)?,
             "application_credential" => self.by_credential(&identity[method], scope)?,
             "" => return Err(malformed("auth in request body")),
@@ -122,10 +133,9 @@ impl Keystone {
         }
         // A password without a scope gives a token that has no catalog and that no service here takes.
         if method == "application_credential" || !scope.is_null() {
-            let roles = [if user.admin { "admin" } else { "member" }, "reader"];
             token["project"] = json!({"domain": domain, "id": user.project, "name": user.name});
             token["is_domain"] = false.into();
-            token["roles"] = roles.iter().map(|name| json!({"id": new_secret(), "name": name})).collect();
+            token["roles"] = self.directory.roles_of(user.id, user.project).into();
             token["catalog"] = catalog(&request.origin(), settings.missing_services);
             self.tokens.retain(|_, (_, expires)| *expires > request.now);
             self.tokens.insert(secret.clone(), (user, expires));

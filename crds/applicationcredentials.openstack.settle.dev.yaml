@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/applicationcredentials.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/flavors.openstack.settle.dev.yaml

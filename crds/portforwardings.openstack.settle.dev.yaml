@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/portforwardings.openstack.settle.dev.yaml

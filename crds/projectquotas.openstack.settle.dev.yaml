@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/projectquotas.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/projects.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/qospolicies.openstack.settle.dev.yaml

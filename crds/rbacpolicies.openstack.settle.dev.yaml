@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/rbacpolicies.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/roleassignments.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/subnetpools.openstack.settle.dev.yaml

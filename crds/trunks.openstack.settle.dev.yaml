@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/trunks.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/usergroups.openstack.settle.dev.yaml

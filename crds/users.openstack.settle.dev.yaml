@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/users.openstack.settle.dev.yaml

@@ -1,0 +1,1 @@
+../charts/settle/charts/crds/files/volumetypes.openstack.settle.dev.yaml
