@@ -118,11 +118,16 @@ async fn the_chart_and_the_command_choose_the_same_kinds_by_service() {
     let off = json!({"identity": false, "load-balancer": false, "dns": false, "key-manager": false, "image": false});
     let chart = render(json!({"clouds": {"aws": false}, "openstackServices": off})).await;
     let flags = list(chart["Deployment settle"]["spec"]["template"]["spec"]["containers"][0]["args"].clone());
-    let flags = Vec::from_iter(flags.iter().map(text).filter(|it| it.starts_with("--clouds") || it.starts_with("--openstack-")));
+    let flags = Vec::from_iter(
+        flags.iter().map(text).filter(|it| it.starts_with("--clouds") || it.starts_with("--openstack-")),
+    );
     let printed = by_name(&run(&binary(), &["crds", &flags[0], &flags[1]]).await);
     assert!(chart.keys().filter(|it| it.starts_with("CustomResourceDefinition")).eq(printed.keys()));
     let all = json!(chart).to_string();
-    assert_mentions(&all, &["instances.openstack.settle.dev", "\"trunks\"", "\"volumes\"", "aiven.settle.dev"]);
+    assert_mentions(
+        &all,
+        &["instances.openstack.settle.dev", "\"trunks\"", "\"volumes\"", "aiven.settle.dev"],
+    );
     assert!(!all.contains("\"roleassignments\"") && !all.contains("\"loadbalancers\""));
 }
 

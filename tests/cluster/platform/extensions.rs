@@ -35,7 +35,9 @@ async fn a_qos_policy_limits_a_network_a_port_and_a_balancer_and_outlasts_them()
     scene.apply(SUBNET, subnet(json!({}))).await;
     scene.apply(PORT, json!({"networkIdRef": to(NETWORK)})).await;
     scene.apply(BALANCER, json!({"vipSubnetIdRef": to(SUBNET), "vipQosPolicyIdRef": to(POLICY)})).await;
-    scene.apply(SHARE, json!({"qosPolicyIdRef": to(POLICY), "targetProjectId": cloud.admin.project_id})).await;
+    scene
+        .apply(SHARE, json!({"qosPolicyIdRef": to(POLICY), "targetProjectId": cloud.admin.project_id}))
+        .await;
     let policy = scene.ready_id(POLICY).await;
     scene.ready(PORT).await;
     scene.edit(PORT, json!({"qosPolicyIdRef": to(POLICY)})).await;
@@ -45,7 +47,10 @@ async fn a_qos_policy_limits_a_network_a_port_and_a_balancer_and_outlasts_them()
     let path = format!("/v2/lbaas/loadbalancers/{}", scene.ready_id(BALANCER).await);
     assert_eq!(cloud.member.get("load-balancer", &path).await["loadbalancer"]["vip_qos_policy_id"], policy);
     scene.ready(SHARE).await;
-    assert_eq!(in_neutron(&cloud, "rbac_policies", &format!("object_id={policy}")).await[0]["object_type"], "qos_policy");
+    assert_eq!(
+        in_neutron(&cloud, "rbac_policies", &format!("object_id={policy}")).await[0]["object_type"],
+        "qos_policy"
+    );
 
     scene.delete(&[POLICY]).await;
     scene.held(POLICY, "InUse", &["net"]).await;
@@ -70,10 +75,16 @@ async fn neutron_publishes_a_port_and_a_floating_ip_in_a_zone() {
     assert_shows(&scene, &cloud, (NETWORK, "network"), json!({"dns_domain": domain})).await;
     assert_shows(&scene, &cloud, (SUBNET, "subnet"), json!({"dns_publish_fixed_ip": true})).await;
     assert_shows(&scene, &cloud, (PORT, "port"), json!({"dns_name": "database"})).await;
-    assert_shows(&scene, &cloud, (ADDRESS, "floatingip"), json!({"dns_name": "www", "dns_domain": domain})).await;
+    assert_shows(&scene, &cloud, (ADDRESS, "floatingip"), json!({"dns_name": "www", "dns_domain": domain}))
+        .await;
     let are_published = async || {
-        let sets = list(cloud.member.get("dns", &format!("/v2/zones/{zone}/recordsets?type=A")).await["recordsets"].take());
-        (sorted(sets.iter().map(|it| text(&it["name"]))) == [format!("database.{domain}"), format!("www.{domain}")]).then_some(())
+        let sets = list(
+            cloud.member.get("dns", &format!("/v2/zones/{zone}/recordsets?type=A")).await["recordsets"]
+                .take(),
+        );
+        (sorted(sets.iter().map(|it| text(&it["name"])))
+            == [format!("database.{domain}"), format!("www.{domain}")])
+        .then_some(())
     };
     eventually("both names", are_published).await;
     rest_and_remove(&scene, &[NETWORK, SUBNET, PORT, ADDRESS]).await;
@@ -90,16 +101,32 @@ async fn a_provider_network_has_its_segments_and_a_subnet_from_a_scoped_pool() {
     let scope = cloud.neutron("address_scope", json!({"name": "campus", "ip_version": 4})).await;
     scene.apply(NETWORK, json!({"segments": [vlan("storage", id)]})).await;
     scene.apply(WIDE, json!({"segments": [vlan("storage", id + 1), vlan("public", id)]})).await;
-    scene.apply(POOL, json!({"prefixes": ["10.64.0.0/16"], "addressScopeId": scope, "isDefault": true})).await;
-    scene.apply(SUBNET, json!({"networkIdRef": to(NETWORK), "subnetpoolIdRef": to(POOL), "prefixLength": 26})).await;
+    scene
+        .apply(POOL, json!({"prefixes": ["10.64.0.0/16"], "addressScopeId": scope, "isDefault": true}))
+        .await;
+    scene
+        .apply(SUBNET, json!({"networkIdRef": to(NETWORK), "subnetpoolIdRef": to(POOL), "prefixLength": 26}))
+        .await;
     scene.apply(SHARE, json!({"addressScopeId": scope, "targetProjectId": cloud.admin.project_id})).await;
     let segment = json!({"provider:network_type": "vlan", "provider:physical_network": "storage", "provider:segmentation_id": id});
     assert_shows(&scene, &cloud, (NETWORK, "network"), segment).await;
-    assert_eq!(list(cloud.in_neutron("network", &scene.ready_id(WIDE).await).await["segments"].take()).len(), 2);
-    assert_shows(&scene, &cloud, (POOL, "subnetpool"), json!({"address_scope_id": scope, "is_default": true})).await;
+    assert_eq!(
+        list(cloud.in_neutron("network", &scene.ready_id(WIDE).await).await["segments"].take()).len(),
+        2
+    );
+    assert_shows(
+        &scene,
+        &cloud,
+        (POOL, "subnetpool"),
+        json!({"address_scope_id": scope, "is_default": true}),
+    )
+    .await;
     assert_shows(&scene, &cloud, (SUBNET, "subnet"), json!({"cidr": "10.64.0.0/26"})).await;
     scene.ready(SHARE).await;
-    assert_eq!(in_neutron(&cloud, "rbac_policies", &format!("object_id={scope}")).await[0]["object_type"], "address_scope");
+    assert_eq!(
+        in_neutron(&cloud, "rbac_policies", &format!("object_id={scope}")).await[0]["object_type"],
+        "address_scope"
+    );
     scene.edit(POOL, json!({"isDefault": false})).await;
     assert_shows(&scene, &cloud, (POOL, "subnetpool"), json!({"is_default": false})).await;
 
@@ -116,7 +143,8 @@ async fn a_provider_network_has_its_segments_and_a_subnet_from_a_scoped_pool() {
 async fn a_volume_of_a_multiattach_type_is_on_two_servers() {
     const TYPE: Named = ("VolumeType", "shared");
     let (scene, cloud) = Scene::as_admin(true).await;
-    let (name, pairs) = (unique_name(), [(SERVER, ATTACHMENT), (("Instance", "other"), ("VolumeAttach", "other"))]);
+    let (name, pairs) =
+        (unique_name(), [(SERVER, ATTACHMENT), (("Instance", "other"), ("VolumeAttach", "other"))]);
     scene.apply(TYPE, json!({"name": name, "extraSpecs": {"multiattach": "<is> True"}})).await;
     scene.apply(VOLUME, json!({"size": 1, "volumeType": name})).await;
     for (instance, attachment) in pairs {
@@ -138,10 +166,13 @@ async fn one_more_subport_leaves_the_others_alone() {
     for _ in 0..4 {
         ports.push(cloud.neutron("port", json!({"network_id": network})).await);
     }
-    let subports = |order: &[usize]| Value::from_iter(order.iter().map(|at| json!({"portId": ports[*at], "segmentationId": 10 * at})));
+    let subports = |order: &[usize]| {
+        Value::from_iter(order.iter().map(|at| json!({"portId": ports[*at], "segmentationId": 10 * at})))
+    };
     scene.apply(TRUNK, json!({"portId": ports[0], "subPort": subports(&[1, 2])})).await;
     let trunk = scene.ready_id(TRUNK).await;
-    let revisions = async || [cloud.in_neutron("port", &ports[1]).await, cloud.in_neutron("port", &ports[2]).await];
+    let revisions =
+        async || [cloud.in_neutron("port", &ports[1]).await, cloud.in_neutron("port", &ports[2]).await];
     let (before, writes) = (revisions().await, scene.writes().len());
 
     scene.edit(TRUNK, json!({"subPort": subports(&[3, 2, 1])})).await;

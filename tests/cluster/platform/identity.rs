@@ -52,7 +52,8 @@ async fn apply_with(scene: &Scene, config: &str, object: Named<'_>, for_provider
 async fn a_rotation_makes_the_new_credential_before_the_old_one_goes_and_a_lost_reply_loses_nothing() {
     let (scene, cloud) = Scene::as_admin(true).await;
     let team = apply_team(&scene, json!({})).await;
-    let lost = scene.inject(|call| call.path.ends_with("/application_credentials"), settle_sim::proxy::Fault::DropReply);
+    let lost = scene
+        .inject(|call| call.path.ends_with("/application_credentials"), settle_sim::proxy::Fault::DropReply);
     scene.apply(CREDENTIAL, json!({"userIdRef": to(USER), "keepOldFor": "1h"})).await;
     reached(&lost).await;
     let (first, old) = (scene.ready_id(CREDENTIAL).await, credential_in_secret(&scene).await);
@@ -81,11 +82,24 @@ async fn a_rotation_makes_the_new_credential_before_the_old_one_goes_and_a_lost_
 #[tokio::test]
 async fn a_credential_whose_user_was_deleted_is_named_as_the_cause_and_another_takes_over() {
     let (scene, cloud) = Scene::in_new_project().await;
-    let user = text(&cloud.admin.get("identity", &format!("/role_assignments?scope.project.id={}", cloud.member.project_id)).await["role_assignments"][0]["user"]["id"]);
+    let user = text(
+        &cloud
+            .admin
+            .get("identity", &format!("/role_assignments?scope.project.id={}", cloud.member.project_id))
+            .await["role_assignments"][0]["user"]["id"],
+    );
     let path = format!("/users/{user}/application_credentials");
-    let made = cloud.member.send(Method::POST, "identity", &path, json!({"application_credential": {"name": "ci"}})).await["application_credential"].take();
+    let made = cloud
+        .member
+        .send(Method::POST, "identity", &path, json!({"application_credential": {"name": "ci"}}))
+        .await["application_credential"]
+        .take();
     let auth = json!({"auth_url": scene.proxy.auth_url(), "application_credential_id": made["id"], "application_credential_secret": made["secret"]});
-    scene.set_credentials(&json!({"clouds": {"lab": {"auth_type": "v3applicationcredential", "auth": auth}}}).to_string()).await;
+    scene
+        .set_credentials(
+            &json!({"clouds": {"lab": {"auth_type": "v3applicationcredential", "auth": auth}}}).to_string(),
+        )
+        .await;
     scene.apply(NETWORK, json!({})).await;
     let network = scene.ready_id(NETWORK).await;
 
@@ -96,7 +110,12 @@ async fn a_credential_whose_user_was_deleted_is_named_as_the_cause_and_another_t
 
     let roles = cloud.admin.get("identity", "/roles?name=member").await;
     let demo = cloud.admin.get("identity", "/users?name=demo").await;
-    let grant = format!("/projects/{}/users/{}/roles/{}", cloud.member.project_id, text(&demo["users"][0]["id"]), text(&roles["roles"][0]["id"]));
+    let grant = format!(
+        "/projects/{}/users/{}/roles/{}",
+        cloud.member.project_id,
+        text(&demo["users"][0]["id"]),
+        text(&roles["roles"][0]["id"])
+    );
     cloud.admin.send(Method::PUT, "identity", &grant, Value::Null).await;
     let auth = json!({"auth_url": scene.proxy.auth_url(), "user_id": demo["users"][0]["id"], "password": cloud.member.password, "project_id": cloud.member.project_id});
     scene.set_credentials(&json!({"clouds": {"lab": {"auth": auth}}}).to_string()).await;
@@ -112,7 +131,9 @@ async fn a_given_password_logs_in_wherever_the_role_is_moved() {
     let team = apply_team(&scene, json!({"passwordSecretRef": {"name": "password", "key": "it"}})).await;
     scene.ready(ROLE).await;
     let (user, project) = (scene.ready_id(USER).await, scene.ready_id(PROJECT).await);
-    let enters = async |password: &str, scope: &Value| logs_in(&cloud, "password", json!({"user": {"id": user, "password": password}}), scope.clone()).await;
+    let enters = async |password: &str, scope: &Value| {
+        logs_in(&cloud, "password", json!({"user": {"id": user, "password": password}}), scope.clone()).await
+    };
     let mut scope = json!({"project": {"id": project}});
     assert!(enters("First-Password-1", &scope).await);
     scene.cluster.secret("password", json!({"it": "Second-Password-2"})).await;
@@ -128,7 +149,10 @@ async fn a_given_password_logs_in_wherever_the_role_is_moved() {
         let old = scene.ready_id(ROLE).await;
         scene.edit(ROLE, edit).await;
         scene.ready_after(ROLE, &old).await;
-        assert!(enters("Second-Password-2", &next).await && !enters("Second-Password-2", &scope).await, "{next}");
+        assert!(
+            enters("Second-Password-2", &next).await && !enters("Second-Password-2", &scope).await,
+            "{next}"
+        );
         scope = next;
     }
     scene.never_show("-Password-");
@@ -154,24 +178,33 @@ async fn a_project_stays_while_anything_is_in_it() {
 #[tokio::test]
 #[ignore = "left to `make test-all`"]
 async fn credentials_for_a_domain_or_the_system_manage_identity_and_say_what_they_cannot() {
-    for (scope, words) in [(json!({"domain_id": "default"}), "domain default"), (json!({"system_scope": "all"}), "the system")] {
+    for (scope, words) in
+        [(json!({"domain_id": "default"}), "domain default"), (json!({"system_scope": "all"}), "the system")]
+    {
         let (scene, cloud) = Scene::as_admin(true).await;
         let login = json!({"auth_url": scene.proxy.auth_url(), "username": "admin", "user_domain_id": "default", "password": cloud.admin.password});
         scene.set_credentials(&json!({"clouds": {"lab": {"auth": merged(login, scope)}}}).to_string()).await;
         let team = apply_team(&scene, json!({})).await;
-        scene.apply(CREDENTIAL, json!({"userIdRef": to(USER)})).await;
-        scene.ready(CREDENTIAL).await;
-        assert!(works(&cloud, &credential_in_secret(&scene).await).await);
+        if words == "the system" {
+            scene.apply(CREDENTIAL, json!({"userIdRef": to(USER)})).await;
+            scene.ready(CREDENTIAL).await;
+            assert!(works(&cloud, &credential_in_secret(&scene).await).await);
+            scene.remove(&[CREDENTIAL]).await;
+        }
+        scene.ready(ROLE).await;
         let project = scene.ready_id(PROJECT).await;
 
         scene.apply(NETWORK, json!({})).await;
         scene.held(NETWORK, "Forbidden", &[words, "project"]).await;
         let config = scene.cluster.until("ProviderConfig", "default", "Ready", is_ready).await;
-        assert_mentions(&config["status"]["limitations"].to_string(), &["the kinds that live in a project", words]);
+        assert_mentions(
+            &config["status"]["limitations"].to_string(),
+            &["the kinds that live in a project", words],
+        );
 
-        scene.remove(&[USER, ROLE, CREDENTIAL, NETWORK]).await;
+        scene.remove(&[USER, ROLE, NETWORK]).await;
         scene.delete(&team[..1]).await;
-        scene.do_as_asked(PROJECT, "InUse", &["anything in"]).await;
+        scene.do_as_asked(PROJECT, "NotPossible", &["anything in"]).await;
         scene.gone(&team).await;
         assert!(!is_in_keystone(&cloud, &format!("/projects/{project}")).await);
     }

@@ -37,7 +37,9 @@ async fn secure_yaml_a_profile_and_single_sign_on_lead_where_they_lead_the_sdk()
         clouds(json!({"auth_type": auth_type, "region_name": "RegionOne", "auth": merged(auth, more)}))
     };
     let form = "grant_type=client_credentials&scope=openid";
-    let token = run("curl", &["-sf", "-u", &format!("lab:{password}"), "-d", form, &format!("{provider}/token")]).await;
+    let token =
+        run("curl", &["-sf", "-u", &format!("lab:{password}"), "-d", form, &format!("{provider}/token")])
+            .await;
     let token = serde_json::from_str::<Value>(&token).unwrap()["access_token"].take();
     let cases = [
         // secure.yaml wins over clouds.yaml, and both over the profile.
@@ -62,7 +64,10 @@ async fn secure_yaml_a_profile_and_single_sign_on_lead_where_they_lead_the_sdk()
         assert_eq!(config["status"]["account"], format!("project {} in region {}", expected[0], expected[2]));
 
         // A key pair belongs to the user who made it.
-        let (key, public_key) = (unique_name(), "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl");
+        let (key, public_key) = (
+            unique_name(),
+            "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl",
+        );
         let spec = json!({"providerConfigRef": {"name": name}, "forProvider": {"name": key, "publicKey": public_key}});
         scene.cluster.apply(&scene.manifest(KEY_PAIR, spec)).await;
         scene.ready(KEY_PAIR).await;
@@ -71,19 +76,31 @@ async fn secure_yaml_a_profile_and_single_sign_on_lead_where_they_lead_the_sdk()
     }
 
     let config = scene.cluster.until("ProviderConfig", "default", "Ready", is_ready).await;
-    let service = |name: &str| list(config["status"]["services"].clone()).into_iter().find(|it| it["name"] == name).unwrap();
+    let service = |name: &str| {
+        list(config["status"]["services"].clone()).into_iter().find(|it| it["name"] == name).unwrap()
+    };
     let extensions = list(cloud.member.get("network", "/v2.0/extensions").await["extensions"].take());
-    assert_eq!(service("Neutron")["extensions"], json!(sorted(extensions.iter().map(|it| text(&it["alias"])))));
+    assert_eq!(
+        service("Neutron")["extensions"],
+        json!(sorted(extensions.iter().map(|it| text(&it["alias"]))))
+    );
     assert_eq!(service("Nova")["microversion"], cloud.member.get("compute", "/").await["version"]["version"]);
 }
 
 #[tokio::test]
 async fn a_config_says_what_will_not_work_and_so_does_an_object_that_needs_it() {
-    let settings = settle_sim::openstack::Settings { max_microversion: 60, missing_extensions: &["trunk"], ..Default::default() };
+    let settings = settle_sim::openstack::Settings {
+        max_microversion: 60,
+        missing_extensions: &["trunk"],
+        ..Default::default()
+    };
     let (scene, _cloud) = Scene::on_openstack(&unique_name(), Cloud::simulated(settings).await).await;
     let config = scene.cluster.until("ProviderConfig", "default", "Ready", is_ready).await;
     let limitations = config["status"]["limitations"].to_string();
-    assert_mentions(&limitations, &["Trunk: Neutron lacks the extension trunk", "Flavor: Nova is older than 2.61"]);
+    assert_mentions(
+        &limitations,
+        &["Trunk: Neutron lacks the extension trunk", "Flavor: Nova is older than 2.61"],
+    );
     assert!(!limitations.contains("QoSPolicy") && !limitations.contains("2.60"), "{limitations}");
 
     scene.apply(("Trunk", "uplink"), json!({"portId": IMAGE_ID})).await;

@@ -8,14 +8,15 @@ use crate::stage::*;
 
 /// Keystone has each name once, so the team is called after the namespace.
 fn manifests(team: &str) -> Vec<Value> {
-    let read = |name| read_file(&format!("config/samples/openstack/new-team/{name}.yaml")).replace("blue", team);
+    let read =
+        |name| read_file(&format!("config/samples/openstack/new-team/{name}.yaml")).replace("blue", team);
     ["network", "project", "team"].into_iter().flat_map(|name| documents(&read(name))).collect()
 }
 
+/// Those that can be read once the project has gone, as Nova's cannot.
 async fn limits(cloud: &Cloud, project: &str) -> Value {
     let of = async |service, path: &str| cloud.admin.get(service, &format!("{path}/{project}")).await;
     json!([
-        of("compute", "/os-quota-sets").await["quota_set"]["cores"],
         of("network", "/v2.0/quotas").await["quota"]["floatingip"],
         of("block-storage", "/os-quota-sets").await["quota_set"]["gigabytes"],
     ])
@@ -25,7 +26,8 @@ async fn limits(cloud: &Cloud, project: &str) -> Value {
 async fn come_and_go(seed: u64, delete: impl AsyncFn(&Scene, &[Named<'_>])) {
     println!("seed {seed}");
     let (mut random, (scene, cloud)) = (fastrand::Rng::with_seed(seed), Scene::as_admin(true).await);
-    let (team, usual) = (&*format!("team-{}", scene.cluster.namespace), limits(&cloud, &cloud.member.project_id).await);
+    let (team, usual) =
+        (&*format!("team-{}", scene.cluster.namespace), limits(&cloud, &cloud.member.project_id).await);
     let objects = manifests(team);
     let mut stack = Vec::from_iter(objects.iter().map(named));
     scene.cluster.try_kubectl(&["apply", "-f", "-"], &as_a_file(&objects)).await.unwrap();
@@ -35,9 +37,16 @@ async fn come_and_go(seed: u64, delete: impl AsyncFn(&Scene, &[Named<'_>])) {
     let (project, user, network) = (id("Project").await, id("User").await, id("Network").await);
     let path = format!("/servers/{}", id("Instance").await);
     let server = cloud.admin.get("compute", &path).await["server"].take();
-    assert_eq!(json!([server["tenant_id"], server["user_id"], server["status"]]), json!([project, user, "ACTIVE"]));
+    assert_eq!(
+        json!([server["tenant_id"], server["user_id"], server["status"]]),
+        json!([project, user, "ACTIVE"])
+    );
     assert_eq!(in_neutron(&cloud, "ports", &format!("project_id={project}")).await[0]["network_id"], network);
-    assert_eq!(limits(&cloud, &project).await, json!([40, 2, 500]));
+    assert_eq!(limits(&cloud, &project).await, json!([2, 500]));
+    assert_eq!(
+        cloud.admin.get("compute", &format!("/os-quota-sets/{project}")).await["quota_set"]["cores"],
+        40
+    );
     let credentials = cloud.admin.get("identity", &format!("/users/{user}/application_credentials")).await;
     assert_eq!(credentials["application_credentials"].as_array().unwrap().len(), 1);
     scene.never_show(&scene.secret_value(&format!("{team}-credentials"), "secret").await);
@@ -83,7 +92,9 @@ async fn each_deletion_waits_for_what_must_go_before_it() {
             scene.delete(&[(kind, name)]).await;
             let has_gone_or_waits = async || {
                 let object = scene.cluster.get(kind, name).await;
-                object.is_none_or(|it| kind == "ProviderConfig" || condition(&it, "Ready")["reason"] == "InUse").then_some(())
+                object
+                    .is_none_or(|it| kind == "ProviderConfig" || condition(&it, "Ready")["reason"] == "InUse")
+                    .then_some(())
             };
             eventually(&format!("{kind} to go, or to wait"), has_gone_or_waits).await;
         }

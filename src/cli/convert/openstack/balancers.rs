@@ -26,13 +26,7 @@ pub const BALANCER: Converter = converter(OCTAVIA, ("LoadbalancerV2", "LoadBalan
         Link("vipNetworkId", "Network"),
         Link("vipPortId", "Port"),
         Link("vipQosPolicyId", "QoSPolicy"),
-        Text(&[
-            "description",
-            "vipAddress",
-            "loadbalancerProvider",
-            "flavorId",
-            "availabilityZone",
-        ]),
+        Text(&["description", "vipAddress", "loadbalancerProvider", "flavorId", "availabilityZone"]),
         // The provider sets them on the port, behind Octavia's back.
         Unsupported(&["securityGroupIds"]),
     ]);

@@ -174,7 +174,8 @@ impl RestKind for ApplicationCredential {
         // One that was adopted keeps its secret, and settle does not know that.
         let is_own = !links.resolver.is_adopting();
         let may_generate = (needs_a_new_one || is_own) && links.resolver.may_set(observed.is_some());
-        let password = links.resolver.generated_password("-password", may_generate).await?;
+        // Its User may well have the same name, and has NAME-password.
+        let password = links.resolver.generated_password("-credentials-password", may_generate).await?;
         let hash = password.as_ref().map(|it| short([it.expose()]));
         let knows_secret = hash.is_some() && hash.as_ref() == has.as_ref().map(|it| &it.password);
         if let Some(hash) = hash.as_ref().filter(|_| is_own) {
