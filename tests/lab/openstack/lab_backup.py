@@ -11,6 +11,7 @@ from typing import Any
 from cinder import objects
 from cinder.backup import driver, manager
 from cinder.volume import volume_utils
+
 from lab_volume import nothing, slow
 
 # There is no disk to attach.

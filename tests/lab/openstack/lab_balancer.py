@@ -10,9 +10,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-import lab_haproxy
 import sqlalchemy
 from octavia.amphorae.drivers.noop_driver import driver as amphora
 from octavia.common import data_models
@@ -22,8 +20,11 @@ from octavia.db import repositories
 from octavia.network.drivers.neutron import allowed_address_pairs
 from octavia.network.drivers.noop_driver import driver as network
 
+import lab_haproxy
+from lab_compat import StartResponse, WSGIApplication, WSGIEnvironment
 
-def private_engine(_url: str, **options: Any) -> sqlalchemy.Engine:
+
+def private_engine(_url: str, **options: Any) -> sqlalchemy.engine.Engine:
     return sqlalchemy.create_engine(f"sqlite:///{os.environ['LAB_RUN']}/amphorae.db", **options)
 
 
@@ -95,7 +96,7 @@ def with_member_health(app: WSGIApplication) -> WSGIApplication:
         if (environ["REQUEST_METHOD"], folder) != ("PUT", "/lab/members"):
             return app(environ, start_response)
         status = json.load(environ["wsgi.input"])["operating_status"]
-        with database.session().begin() as session:
+        with database.get_session() as session, session.begin():
             repositories.MemberRepository().update(session, member, operating_status=status)
         start_response("204 No Content", [])
         return []

@@ -99,7 +99,7 @@ class Proxy:
 
     def report(self, process: subprocess.Popen[bytes]) -> None:
         while process.poll() is None:
-            with database.session().begin() as session:
+            with database.get_session() as session, session.begin():
                 for member, status in self.health().items():
                     repositories.MemberRepository().update(session, member, operating_status=status)
             time.sleep(1)

@@ -9,7 +9,8 @@ import os
 import secrets
 from collections.abc import Iterable
 from urllib.parse import parse_qs
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from lab_compat import StartResponse, WSGIApplication, WSGIEnvironment
 
 CLIENT = "lab"
 ISSUED: set[str] = set()

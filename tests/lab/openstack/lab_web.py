@@ -5,6 +5,8 @@ import urllib.response
 
 from glance.common.scripts import utils
 
+from lab_compat import YOGA
+
 
 def download(url: str) -> urllib.response.addinfourl:
     name = url.rpartition("/")[2]
@@ -13,4 +15,5 @@ def download(url: str) -> urllib.response.addinfourl:
     return urllib.response.addinfourl(io.BytesIO(name.encode()), {"content-length": len(name)}, url)
 
 
-utils.open_external_uri = download
+# Yoga opens the URL one call further up.
+setattr(utils, "get_image_data_iter" if YOGA else "open_external_uri", download)
