@@ -15,5 +15,9 @@ def download(url: str) -> urllib.response.addinfourl:
     return urllib.response.addinfourl(io.BytesIO(name.encode()), {"content-length": len(name)}, url)
 
 
-# Yoga opens the URL one call further up.
-setattr(utils, "get_image_data_iter" if YOGA else "open_external_uri", download)
+if YOGA:
+    # It has no function for the web alone, and reads its own staged files through this one.
+    read_file = utils.get_image_data_iter
+    utils.get_image_data_iter = lambda url: read_file(url) if url.startswith("file://") else download(url)
+else:
+    utils.open_external_uri = download
