@@ -1,7 +1,7 @@
 CLOUD ?= sim
 FUZZ_SECONDS ?= 300
 
-.PHONY: help demo dev test test-all test-pod test-install model mutants crashes soak explore fuzz bench lint generate
+.PHONY: help demo dev test test-all test-old test-pod test-install model mutants crashes soak explore fuzz bench lint generate
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,6 +17,9 @@ test: ## Run the tests, on real Kubernetes and OpenStack too (ARGS=NAME picks cl
 
 test-all: ## Run those, and their slow variants
 	@tests/lab/run-tests --all
+
+test-old: ## Run every OpenStack kind and the three-tier stack on OpenStack Yoga (ARGS=NAME picks other cluster tests)
+	@tests/lab/run-old-tests $(ARGS)
 
 test-pod: ## Build the image, and run the chart in real Pods (needs root; PROFILE=release for the shipped build)
 	@tests/lab/run-pod-tests
