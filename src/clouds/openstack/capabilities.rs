@@ -29,6 +29,13 @@ const NEEDS_OF_MICROVERSIONS: &[(&Service, u16, &str)] = &[
     (&NOVA, 92, "a dot or an @ in a KeyPair's name"),
     (&CINDER, 42, "growing a Volume while it is attached"),
     (&CINDER, 47, "a Volume from a backup"),
+    (&OCTAVIA, 15, "tlsCiphers"),
+    (&OCTAVIA, 18, "tlsVersions"),
+    (&OCTAVIA, 24, "alpnProtocols"),
+    (&OCTAVIA, 26, "a LoadBalancer's additionalVips"),
+    (&OCTAVIA, 27, "a Listener's HSTS"),
+    (&OCTAVIA, 29, "a LoadBalancer's vipSecurityGroupIds"),
+    (&OCTAVIA, 30, "a PoolMember's requestSriov"),
 ];
 
 const NEEDS_OF_EXTENSIONS: &[(&str, &str)] = &[

@@ -15,7 +15,7 @@ use super::endpoints::{newest_microversion, version_document_url};
 use super::keystone::{Keystone, Session};
 use super::reply;
 use super::request::Request;
-use super::service::{Microversions, NEUTRON, NOVA, Pages, Service, id_in_url};
+use super::service::{Microversions, NEUTRON, NOVA, Needs, Pages, Service, id_in_url};
 use crate::gate::{Failure, Gate, LONGEST_NAME, Paging, Reply, memory, weight};
 use crate::kind::prelude::*;
 
@@ -50,20 +50,33 @@ impl OpenStack {
 
     /// For a `field` that an older Nova does not have.
     pub(super) async fn require_microversion(&self, field: &str, needs: u16) -> Result<()> {
-        let newest = self.microversion(&NOVA).await?;
-        if newest >= needs {
-            return Ok(());
-        }
-        let message = format!(
-            "{field} needs Nova's API 2.{needs}, and this cloud has 2.{newest}; take it out of the spec"
-        );
-        Err(Problem::new(Reason::NotPossible, message))
+        self.require(&NOVA, field, Needs::Version(needs)).await
+    }
+
+    pub(super) async fn require(&self, service: &Service, field: &str, needs: Needs) -> Result<()> {
+        let (name, major) = (service.name, service.microversions.as_ref().map_or(0, |it| it.major));
+        let lack = match needs {
+            Needs::Version(minor) => {
+                let newest = self.microversion(service).await?;
+                (newest < minor)
+                    .then(|| format!("{name}'s API {major}.{minor}, and this cloud has {major}.{newest}"))
+            }
+            Needs::Extension(alias) => (!self.extensions().await?.contains(alias))
+                .then(|| format!("{name}'s extension {alias}, which this cloud lacks")),
+        };
+        lack.map_or(Ok(()), |lack| {
+            Err(Problem::new(Reason::NotPossible, format!("{field} needs {lack}; take it out of the spec")))
+        })
     }
 
     async fn microversion_in(&self, session: &Session, service: &Service) -> Result<u16> {
         let endpoint = session.endpoints.of(service)?;
         let discover = async || {
-            let url = version_document_url(&endpoint.url, &session.project_id);
+            let is_at_root = service.microversions.as_ref().is_some_and(|it| it.are_at_root);
+            let url = version_document_url(
+                &endpoint.url,
+                if is_at_root { service.version } else { &session.project_id },
+            );
             let reply = self.gate.read(self.authorized(&session.token, Method::GET, url)).await?;
             let document = serde_json::from_slice(&reply.body).ok().filter(|_| reply.status.is_success());
             let problem = || {

@@ -131,18 +131,19 @@ impl Endpoints {
     }
 }
 
-/// The version document sits above the project id that older catalogs put into the URL.
-pub fn version_document_url(endpoint: &Url, project_id: &str) -> Url {
+/// The version document sits above the `last_segment`, such as the project id that older catalogs put into the URL.
+pub fn version_document_url(endpoint: &Url, last_segment: &str) -> Url {
     let mut url = endpoint.clone();
-    url.set_path(&format!("{}/", endpoint.path().trim_end_matches(project_id).trim_end_matches('/')));
+    url.set_path(&format!("{}/", endpoint.path().trim_end_matches(last_segment).trim_end_matches('/')));
     url
 }
 
 /// The 79 of Nova's 2.79, or the 42 of Cinder's 3.42. It is 1 for a cloud without microversions.
 pub fn newest_microversion(document: &Value) -> Option<u16> {
     let entry = document.get("version").or_else(|| document.get("versions")?.as_array()?.last())?;
-    let version = entry["version"].as_str().unwrap_or_default();
-    Some(version.split_once('.').and_then(|(_, minor)| minor.parse().ok()).unwrap_or(1))
+    // Octavia has an entry for each.
+    let version = entry["version"].as_str().or(entry["id"].as_str()).unwrap_or_default();
+    Some(version.split_once('.').and_then(|(_, minor)| minor.parse().ok()).unwrap_or(1).max(1))
 }
 
 #[cfg(test)]

@@ -49,6 +49,16 @@ pub struct Microversions {
     pub usual: u16,
     /// For clouds that do not know `OpenStack-API-Version` yet.
     pub older_header: Option<&'static str>,
+    /// Its versions are listed above the segment `version`, and not at it.
+    pub are_at_root: bool,
+}
+
+/// What not every cloud's service has.
+#[derive(Clone, Copy)]
+pub enum Needs {
+    /// The minor part.
+    Version(u16),
+    Extension(&'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -148,6 +158,7 @@ pub const NOVA: Service = Service {
         // The last that shows a server's flavor by id, the only thing that identifies a flavor.
         usual: 46,
         older_header: Some("X-OpenStack-Nova-API-Version"),
+        are_at_root: false,
     }),
     refusals: &[
         Refusal { starts: &["quota exceeded", "maximum number of"], ..Refusal::new(403, QuotaExceeded) },
@@ -265,7 +276,13 @@ pub const CINDER: Service = Service {
     name: "Cinder",
     types: &["block-storage", "volumev3", "volume"],
     version: "v3",
-    microversions: Some(Microversions { service_type: "volume", major: 3, usual: 0, older_header: None }),
+    microversions: Some(Microversions {
+        service_type: "volume",
+        major: 3,
+        usual: 0,
+        older_header: None,
+        are_at_root: false,
+    }),
     refusals: &[
         Refusal { types: &["overLimit"], ..Refusal::new(413, QuotaExceeded) },
         Refusal { types: &["overLimitFault"], ..Refusal::new(413, Throttled) },
@@ -284,6 +301,14 @@ pub const OCTAVIA: Service = Service {
     types: &["load-balancer"],
     is_optional: true,
     version: "v2",
+    // It always speaks its newest.
+    microversions: Some(Microversions {
+        service_type: "load-balancer",
+        major: 2,
+        usual: 0,
+        older_header: None,
+        are_at_root: true,
+    }),
     project_filter: Some("project_id"),
     // The second is its form for a parent in the URL that is missing.
     error: |body| {

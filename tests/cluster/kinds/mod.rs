@@ -49,8 +49,10 @@ fn real_in_full() {
             life.edit_each_field(1).await;
             life.drift().await;
             life.rest().await;
-            assert_eq!(life.restore_with_status().await, [""; 0]);
-            assert_eq!(life.restore_without_status().await, [""; 0]);
+            for writes in [life.restore_with_status().await, life.restore_without_status().await] {
+                // No read shows a User's password, so that may be set again.
+                assert!(writes.iter().all(|it| it.starts_with("PATCH /v3/users/")), "{writes:?}");
+            }
             hand_over_and_delete(life).await;
         },
     );

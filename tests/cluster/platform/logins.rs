@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::estate::NETWORK;
 use crate::stage::*;
 
 const KEY_PAIR: Named = ("KeyPair", "proof");
@@ -85,13 +86,14 @@ async fn secure_yaml_a_profile_and_single_sign_on_lead_where_they_lead_the_sdk()
         json!(sorted(extensions.iter().map(|it| text(&it["alias"]))))
     );
     assert_eq!(service("Nova")["microversion"], cloud.member.get("compute", "/").await["version"]["version"]);
+    assert!(text(&service("Octavia")["microversion"]).starts_with("2."));
 }
 
 #[tokio::test]
 async fn a_config_says_what_will_not_work_and_so_does_an_object_that_needs_it() {
     let settings = settle_sim::openstack::Settings {
         max_microversion: 60,
-        missing_extensions: &["trunk"],
+        missing_extensions: &["trunk", "vlan-transparent"],
         ..Default::default()
     };
     let (scene, _cloud) = Scene::on_openstack(&unique_name(), Cloud::simulated(settings).await).await;
@@ -105,6 +107,14 @@ async fn a_config_says_what_will_not_work_and_so_does_an_object_that_needs_it() 
 
     scene.apply(("Trunk", "uplink"), json!({"portId": IMAGE_ID})).await;
     scene.held(("Trunk", "uplink"), "NotPossible", &["trunk"]).await;
-    scene.remove(&[("Trunk", "uplink")]).await;
-    assert_eq!(scene.writes(), Vec::<String>::new());
+
+    // The replacement could not be made, so the old network stays.
+    scene.apply(NETWORK, json!({})).await;
+    scene.ready(NETWORK).await;
+    scene
+        .edit_spec(NETWORK, json!({"replacePolicy": "Auto", "forProvider": {"transparentVlan": true}}))
+        .await;
+    scene.held(NETWORK, "NotPossible", &["transparentVlan needs Neutron's extension vlan-transparent"]).await;
+    assert_eq!(scene.writes().len(), 1);
+    scene.remove(&[("Trunk", "uplink"), NETWORK]).await;
 }

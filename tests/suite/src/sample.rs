@@ -57,6 +57,9 @@ pub struct Sample {
     /// The same for the fields that are set, and never edited.
     #[serde(default)]
     pub unedited: BTreeMap<String, String>,
+    /// The keys of specs and of `shows` that are left out on OpenStack Yoga.
+    #[serde(default)]
+    pub not_in_yoga: Vec<String>,
     /// What the simulator has to be told about the kind's collection.
     pub simulated: Option<Value>,
 }
@@ -170,11 +173,28 @@ impl Sample {
                  outsideChange and removal; docs/testing.md#the-sample explains each"
             )
         })?;
-        let sample: Self = serde_saphyr::from_str(&file).map_err(|error| format!("{path}: {error}"))?;
+        let mut sample: Self = serde_saphyr::from_str(&file).map_err(|error| format!("{path}: {error}"))?;
+        if std::env::var("OPENSTACK_LAB_RELEASE").is_ok_and(|it| it == "yoga") {
+            sample.leave_out_what_yoga_lacks();
+        }
         match sample.kind == kind {
             true => Ok(Self { cloud: cloud.to_owned(), ..sample }),
             false => Err(format!("{path}: kind has to be {kind}")),
         }
+    }
+
+    fn leave_out_what_yoga_lacks(&mut self) {
+        fn strip(value: &mut Value, keys: &[String]) -> bool {
+            let Some(members) = value.as_object_mut() else { return true };
+            members.retain(|key, _| !keys.contains(key));
+            members.values_mut().for_each(|it| _ = strip(it, keys));
+            !members.is_empty()
+        }
+        let keys = &self.not_in_yoga;
+        strip(&mut self.full.spec, keys);
+        strip(&mut self.full.shows, keys);
+        self.edits.retain_mut(|edit| strip(&mut edit.spec, keys) && strip(&mut edit.shows, keys));
+        self.needs_approval.retain_mut(|it| strip(it, keys));
     }
 
     /// `full`, with that many of the edits.

@@ -66,8 +66,13 @@ impl RestKind for KeyPair {
         desired: &mut Desired,
         _: &KeyPairSpec,
         observed: Option<&Observed>,
-        _: &mut Links<'_, '_>,
+        links: &mut Links<'_, '_>,
     ) -> Result<()> {
+        if text(desired.value("name")).contains(['.', '@'])
+            && observed.is_none_or(|it| desired.differs("name", it))
+        {
+            links.cloud.require_microversion("a dot or an @ in name", DOTS_IN_NAMES).await?;
+        }
         let value = |key: &str| {
             let material = material(key);
             // Keys of one type start alike, so the end is what tells them apart.
@@ -91,10 +96,7 @@ impl RestKind for KeyPair {
         Ok(cloud.server_marks().await?.made_with(&observed.id))
     }
 
-    async fn check_new(cloud: &OpenStack, new: &Value, _: &Observed) -> Result<()> {
-        if text(&new["name"]).contains(['.', '@']) {
-            cloud.require_microversion("a dot or an @ in name", DOTS_IN_NAMES).await?;
-        }
+    async fn check_new(_: &OpenStack, new: &Value, _: &Observed) -> Result<()> {
         let message =
             "spec.forProvider.publicKey is cut short or garbled; paste the whole line of the .pub file";
         is_whole(text(&new["public_key"])).then_some(()).ok_or_else(|| invalid_spec(message))

@@ -121,9 +121,13 @@ impl RestKind for LoadBalancer {
         Field::new("vipPortId", Replace).link(PORTS, By::Id).not_imported(),
         Field::new("vipAddress", Replace).addresses(),
         Field::new("additionalVips", Replace)
+            .since(26)
             .items(&[Field::part("subnetId").link(SUBNETS, By::Id), Field::part("ipAddress")])
             .addresses(),
-        Field::new("vipSecurityGroupIds", IN_PLACE).called("vip_sg_ids").links(SECURITY_GROUPS, By::Id),
+        Field::new("vipSecurityGroupIds", IN_PLACE)
+            .since(29)
+            .called("vip_sg_ids")
+            .links(SECURITY_GROUPS, By::Id),
         Field::new("vipQosPolicyId", IN_PLACE).link(QoSPolicy::COLLECTION, By::UncheckedId),
         Field::new("loadbalancerProvider", Replace).called("provider"),
         Field::new("flavorId", Replace).spelled(str::to_lowercase),

@@ -84,14 +84,17 @@ impl RestKind for Network {
         Field::new("adminStateUp", DISRUPTIVE).usually("true"),
         Field::new("mtu", IN_PLACE),
         Field::new("portSecurityEnabled", IN_PLACE).usually("true"),
-        Field::new("dnsDomain", IN_PLACE).spelled(domain),
-        Field::new("qosPolicyId", IN_PLACE).link(QoSPolicy::COLLECTION, By::UncheckedId),
+        Field::new("dnsDomain", IN_PLACE).of_extension("dns-integration").spelled(domain),
+        Field::new("qosPolicyId", IN_PLACE).of_extension("qos").link(QoSPolicy::COLLECTION, By::UncheckedId),
         Field::new("shared", IN_PLACE).usually("false"),
         Field::new("external", IN_PLACE).called("router:external").usually("false"),
-        Field::new("transparentVlan", Replace).called("vlan_transparent").usually("false"),
+        Field::new("transparentVlan", Replace)
+            .of_extension("vlan-transparent")
+            .called("vlan_transparent")
+            .usually("false"),
         Field::new("availabilityZoneHints", Replace),
         TAGS,
-        Field::new("segments", Replace).items(SEGMENTS),
+        Field::new("segments", Replace).of_extension("provider").items(SEGMENTS),
     ];
 
     type Spec = NetworkSpec;

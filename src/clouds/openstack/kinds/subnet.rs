@@ -134,7 +134,9 @@ impl RestKind for Subnet {
         Field::new("enableDhcp", DISRUPTIVE).usually("true"),
         Field::new("dnsNameservers", IN_PLACE).addresses().ordered(),
         Field::new("hostRoutes", IN_PLACE).items(ROUTE).addresses(),
-        Field::new("dnsPublishFixedIp", IN_PLACE).usually("false"),
+        Field::new("dnsPublishFixedIp", IN_PLACE)
+            .of_extension("subnet-dns-publish-fixed-ip")
+            .usually("false"),
         Field::new("serviceTypes", IN_PLACE),
         Field::new("networkId", Replace).lives_in(NETWORKS, By::Id),
         Field::new("cidr", Replace).spelled(canonical_cidr).addresses(),

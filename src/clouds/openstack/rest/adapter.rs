@@ -122,6 +122,13 @@ impl<N: RestKind> Compare for N {
         let mut links = Links { cloud: cx.cloud, resolver, in_use };
         let mut desired = Desired::resolve(N::FIELDS, json!(spec), &mut links).await?;
         links.require_shared_in_the_cloud().await?;
+        // Or a replacement would delete the old one, and then be refused.
+        for field in N::FIELDS.iter().filter(|it| it.needs.is_some() && !desired.value(it.name).is_null()) {
+            let is_shown = observed.is_some_and(|it| it.attributes.get(field.member()).is_some());
+            if let Some(needs) = field.needs.filter(|_| !is_shown) {
+                Box::pin(cx.cloud.require(N::COLLECTION.service, field.name, needs)).await?;
+            }
+        }
         for field in parent_rows::<N>().filter(|it| !it.is_required) {
             cx.place.get(field.name).into_iter().for_each(|id| desired.set(field.name, id));
         }

@@ -2,7 +2,7 @@
 
 use super::matching::Matching;
 use super::*;
-use crate::clouds::openstack::service::id_in_url;
+use crate::clouds::openstack::service::{Needs, id_in_url};
 
 #[derive(Clone, Copy)]
 pub struct Field {
@@ -20,6 +20,7 @@ pub struct Field {
     pub(super) is_after_create: bool,
     pub(super) usual: Option<&'static str>,
     pub(super) if_dropped: Option<&'static str>,
+    pub(super) needs: Option<Needs>,
 }
 
 /// What it takes to give a resource another value.
@@ -85,6 +86,7 @@ impl Field {
             is_after_create: false,
             usual: None,
             if_dropped: None,
+            needs: None,
         }
     }
 
@@ -180,6 +182,16 @@ impl Field {
     /// Some clouds take it, and keep nothing. `why` says which, and what to do.
     pub const fn if_dropped(self, why: &'static str) -> Self {
         Self { if_dropped: Some(why), ..self }
+    }
+
+    /// The service has it from this minor version on.
+    pub const fn since(self, minor: u16) -> Self {
+        Self { needs: Some(Needs::Version(minor)), ..self }
+    }
+
+    /// Neutron has it only with this extension.
+    pub const fn of_extension(self, alias: &'static str) -> Self {
+        Self { needs: Some(Needs::Extension(alias)), ..self }
     }
 
     /// A create cannot carry it.

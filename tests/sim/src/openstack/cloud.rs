@@ -5,6 +5,7 @@ use tokio::time::Instant;
 use axum::body::Bytes;
 use axum::http;
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::glance::Glance;
 use super::keystone::Keystone;
@@ -117,6 +118,9 @@ impl Cloud {
             }
             ["volume", "v3", path @ ..] => {
                 cinder::route(&mut self.store, &self.glance, &request, path).unwrap_or_else(Refusal::nova)
+            }
+            ["load-balancer"] => {
+                Reply::json(200, json!({"versions": [{"id": "v2.30", "status": "CURRENT"}]}))
             }
             ["load-balancer", "lab", "pools", pool] => {
                 Reply::empty(if self.is_served(pool) { 200 } else { 503 })

@@ -100,8 +100,16 @@ impl RestKind for FloatingIP {
         Field::new("subnetId", Mending::ReplaceIfEdited).link(SUBNETS, By::UncheckedId).not_imported(),
         // Few clouds let a member ask for an address.
         Field::new("address", Replace).called("floating_ip_address").addresses().not_imported(),
-        Field::new("dnsName", Replace).spelled(str::to_lowercase).if_dropped(WITHOUT_DNS).not_imported(),
-        Field::new("dnsDomain", Replace).spelled(domain).if_dropped(WITHOUT_DNS).not_imported(),
+        Field::new("dnsName", Replace)
+            .of_extension("dns-integration")
+            .spelled(str::to_lowercase)
+            .if_dropped(WITHOUT_DNS)
+            .not_imported(),
+        Field::new("dnsDomain", Replace)
+            .of_extension("dns-integration")
+            .spelled(domain)
+            .if_dropped(WITHOUT_DNS)
+            .not_imported(),
         Field::new("instanceId", LATER).link(SERVERS, By::UncheckedId).addresses(),
         Field::new("portId", LATER).link(PORTS, By::Id).addresses(),
         Field::new("noPort", LATER).called("port_id").null_if_true().not_imported(),

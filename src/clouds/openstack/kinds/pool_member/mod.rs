@@ -93,7 +93,7 @@ impl RestKind for PoolMember {
         Field::new("instanceId", CreateOnly).link(SERVERS, By::UncheckedId).not_imported(),
         Field::new("protocolPort", CreateOnly),
         Field::new("subnetId", Replace).link(SUBNETS, By::Id),
-        Field::new("requestSriov", Mending::ReplaceIfEdited).not_imported(),
+        Field::new("requestSriov", Mending::ReplaceIfEdited).since(30).not_imported(),
         Field::new("weight", IN_PLACE).usually("1"),
         Field::new("backup", IN_PLACE).usually("false"),
         Field::new("monitorAddress", IN_PLACE).addresses(),

@@ -179,8 +179,12 @@ impl RestKind for Port {
             .along_with(&["securityGroupIds", "allowedAddressPairs"]),
         Field::new("allowedAddressPairs", IN_PLACE).items(PAIR).addresses().or(none_if_open),
         Field::new("extraDhcpOption", IN_PLACE).called("extra_dhcp_opts").items(DHCP_OPTION),
-        Field::new("dnsName", IN_PLACE).spelled(str::to_lowercase).if_dropped(WITHOUT_DNS).not_imported(),
-        Field::new("qosPolicyId", IN_PLACE).link(QoSPolicy::COLLECTION, By::UncheckedId),
+        Field::new("dnsName", IN_PLACE)
+            .of_extension("dns-integration")
+            .spelled(str::to_lowercase)
+            .if_dropped(WITHOUT_DNS)
+            .not_imported(),
+        Field::new("qosPolicyId", IN_PLACE).of_extension("qos").link(QoSPolicy::COLLECTION, By::UncheckedId),
         Field::new("binding.vnicType", IN_PLACE).called("binding:vnic_type").usually("normal"),
         Field::new("networkId", Replace).lives_in(NETWORKS, By::Id),
         Field::new("macAddress", Replace).spelled(mac).not_imported(),

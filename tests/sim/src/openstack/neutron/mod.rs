@@ -32,7 +32,8 @@ pub fn seed(store: &mut Store) -> Outcome<()> {
 
 pub fn extensions(Settings { missing_extensions, collections, .. }: &Settings) -> Reply {
     let always = "standard-attr-description standard-attr-tag router security-group port-security allowed-address-pairs \
-                  extraroute vlan-transparent qos rbac-policies trunk subnet_allocation floating-ip-port-forwarding-description";
+                  extraroute vlan-transparent provider dns-integration subnet-dns-publish-fixed-ip \
+                  qos rbac-policies trunk subnet_allocation floating-ip-port-forwarding-description";
     // A collection that a sample brings comes with the extension of its name.
     let aliases = always.split(' ').chain(collections.iter().map(|it| it.path.trim_end_matches('s')));
     let listed = aliases.filter(|it| !missing_extensions.contains(it)).map(|alias| json!({"alias": alias}));
