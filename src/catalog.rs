@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::builder::PossibleValuesParser;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::api::{BUDGET, ConfigKind, KindId, cloud_of};
@@ -99,19 +100,22 @@ pub fn kind_ids_of(clouds: &[Entry]) -> Vec<KindId> {
     clouds.iter().flat_map(of_cloud).chain([BUDGET]).collect()
 }
 
-/// The schema of each kind's `spec`.
-pub fn spec_schemas() -> Result<BTreeMap<KindId, Value>, String> {
-    let crds = crds()?;
-    let schema_of = |(group, kind): KindId| {
-        let crd = crds.iter().find(|crd| crd.spec.group == group && crd.spec.names.kind == kind)?;
-        let schema = &crd.spec.versions.first()?.schema.as_ref()?.open_api_v3_schema;
-        Some(((group, kind), json!(schema.as_ref()?.properties.as_ref()?.get("spec")?)))
-    };
-    Ok(kind_ids().into_iter().filter_map(schema_of).collect())
-}
-
-pub fn crds() -> Result<Vec<CustomResourceDefinition>, String> {
-    crds_of(&clouds())
+/// The schema of a kind's `spec`, or null. Each is built when it is first asked for, since all would take too long.
+pub fn spec_schema(group: &str, kind: &str) -> Result<Arc<Value>, String> {
+    static BUILT: Mutex<BTreeMap<(String, String), Arc<Value>>> = Mutex::new(BTreeMap::new());
+    let key = (group.to_owned(), kind.to_owned());
+    if let Some(schema) = BUILT.lock().get(&key) {
+        return Ok(schema.clone());
+    }
+    let mut clouds = clouds();
+    clouds.retain(|entry| entry.cloud.group() == group);
+    clouds.iter_mut().for_each(|entry| entry.kinds.retain(|it| it.id().1 == kind));
+    let crd =
+        crds_of(&clouds)?.into_iter().find(|crd| crd.spec.group == group && crd.spec.names.kind == kind);
+    let schema =
+        Arc::new(json!(crd)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].take());
+    BUILT.lock().insert(key, schema.clone());
+    Ok(schema)
 }
 
 pub fn crds_of(clouds: &[Entry]) -> Result<Vec<CustomResourceDefinition>, String> {

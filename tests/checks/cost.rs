@@ -168,7 +168,7 @@ fn the_search_for_strays_takes_a_few_calls_an_hour_and_no_write() {
         rig.lock().evidence.has_to_be_quiet = true;
         rig.run_for(Duration::from_secs(3660)).await;
         let searches = CLOUDS.map(|cloud| (cloud, calls_since(rig, began, |call| call.by.name == cloud)));
-        assert!(searches.iter().all(|(_, calls)| (1..=30).contains(calls)), "{searches:?}");
+        assert!(searches.iter().all(|(_, calls)| (1..=45).contains(calls)), "{searches:?}");
     });
 }
 

@@ -1,28 +1,22 @@
 //! Holds a converted object against its CRD, which also shows what a converter has left out.
 
-use std::sync::LazyLock;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::fields::texts_in;
 use super::notes::{Level, Notes};
 use crate::catalog;
 use crate::cli::manifests::Manifest;
 
-/// They are built from types, so they cannot fail here and pass their own test.
-static CRDS: LazyLock<Vec<Value>> =
-    LazyLock::new(|| catalog::crds().unwrap_or_default().iter().map(|crd| json!(crd.spec)).collect());
-
 /// Checks required fields, choices, ranges and sizes. Patterns and CEL rules are left to the API server.
 pub fn check(object: &Value, manifest: &Manifest, notes: &Notes) {
     let group = object["apiVersion"].as_str().and_then(|it| it.split('/').next()).unwrap_or_default();
-    let Some(crd) = CRDS.iter().find(|crd| crd["group"] == group && crd["names"]["kind"] == object["kind"])
-    else {
+    // It is built from types, so it cannot fail here and pass its own test.
+    let schema = catalog::spec_schema(group, object["kind"].as_str().unwrap_or_default()).unwrap_or_default();
+    if schema.is_null() {
         return;
-    };
+    }
     let is_flat = manifest.text("/apiVersion").starts_with("aiven.io/");
-    let schema = &crd["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
-    Check { notes, is_whole: !notes.has_errors(), is_flat }.value(&object["spec"], schema, "spec");
+    Check { notes, is_whole: !notes.has_errors(), is_flat }.value(&object["spec"], &schema, "spec");
 }
 
 struct Check<'a> {

@@ -235,7 +235,7 @@ fn unknown_field(value: &Value, schema: &Value, path: &str) -> Option<String> {
 mod tests {
     use super::*;
     use crate::api::KindId;
-    use crate::catalog::spec_schemas;
+    use crate::catalog::spec_schema;
     use crate::cli::kinds;
 
     const NETWORK: KindId = ("openstack.settle.dev", "Network");
@@ -243,7 +243,12 @@ mod tests {
     fn draft(metadata: Value, spec: Value, live: Option<&Value>) -> Result<Draft, String> {
         let manifest =
             Manifest { origin: "f".to_owned(), object: json!({"metadata": metadata, "spec": spec}) };
-        Draft::new(&kinds::key(NETWORK, "shop", "net"), &manifest, live, &spec_schemas().unwrap()[&NETWORK])
+        Draft::new(
+            &kinds::key(NETWORK, "shop", "net"),
+            &manifest,
+            live,
+            &spec_schema(NETWORK.0, NETWORK.1).unwrap(),
+        )
     }
 
     fn live(last_applied: Option<Value>) -> Value {
@@ -251,7 +256,7 @@ mod tests {
             json!({"crossplane.io/paused": "true", LAST_APPLIED: last_applied.map(|it| it.to_string())});
         let spec = json!({"deletionPolicy": "Orphan", "forProvider": {"mtu": 1400, "name": "front"}});
         let metadata = json!({"name": "net", "uid": "u", "generation": 4, "annotations": merged(json!({}), &annotations)});
-        json!({"metadata": metadata, "spec": with_defaults(&spec, &spec_schemas().unwrap()[&NETWORK])})
+        json!({"metadata": metadata, "spec": with_defaults(&spec, &spec_schema(NETWORK.0, NETWORK.1).unwrap())})
     }
 
     #[test]

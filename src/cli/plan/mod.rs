@@ -147,11 +147,11 @@ async fn suppose_applied(
     cluster: &Cluster,
     snapshot: &mut Snapshot,
 ) -> Result<Vec<Draft>, String> {
-    let (schemas, mut drafts, mut faults) = (catalog::spec_schemas()?, Vec::new(), Vec::new());
+    let (mut drafts, mut faults) = (Vec::new(), Vec::new());
     for (key, manifest) in manifests {
         if key.kind_id() != SECRET {
-            let schema = schemas.get(&key.kind_id()).unwrap_or_default();
-            let draft = Draft::new(key, manifest, snapshot.whole.get(key), schema);
+            let schema = catalog::spec_schema(key.group, key.kind)?;
+            let draft = Draft::new(key, manifest, snapshot.whole.get(key), &schema);
             drafts.extend(draft.map_err(|fault| faults.push(fault)));
         } else if let Some(secret) = draft::secret(key, manifest)? {
             snapshot.fleet.secrets.suppose(secret).await;

@@ -65,7 +65,10 @@ pub async fn discover(cloud: &OpenStack, earlier: &Capabilities) -> Option<Capab
     let lacking = |what: &str, cause: String| format!("{what}: {cause}");
     if session.require_project().is_err() {
         let cause = format!("the credentials are for {}", session.scope);
-        found.limitations.push(lacking("the kinds that live in a project", cause));
+        found.limitations.push(lacking(
+            "the kinds that live in a project, and on current releases Flavor, VolumeType and ProjectQuota",
+            cause,
+        ));
     }
     for (service, needs) in NEEDS_OF_SERVICES.iter().filter(|(it, _)| !session.endpoints.has(it)) {
         found.limitations.push(lacking(needs, format!("the catalog has no {}", service.name)));

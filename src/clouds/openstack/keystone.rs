@@ -276,6 +276,11 @@ impl Keystone {
                 );
                 Problem::new(Reason::CredentialsRejected, message)
             }
+            StatusCode::NOT_FOUND if reply::denies(&KEYSTONE, reply, "Could not find project") => {
+                let message =
+                    format!("{said}. It has been deleted; put credentials for another into {source}");
+                Problem::new(Reason::CredentialsRejected, message)
+            }
             status if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
                 unavailable(format!("{said}; if that lasts, check Keystone, and auth_url in {source}"))
             }

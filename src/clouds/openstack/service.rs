@@ -139,6 +139,16 @@ pub const KEYSTONE: Service = Service {
     refusals: &[
         Refusal { remedy: Some("choose another name"), ..Refusal::new(409, NameTaken) },
         Refusal {
+            starts: &["could not find domain"],
+            remedy: Some("domainId takes an id, such as default, and no name"),
+            ..Refusal::new(404, Rejected)
+        },
+        Refusal {
+            starts: &["could not find user"],
+            remedy: Some("give a user's id, or name its object in the field that ends in Ref or Refs"),
+            ..Refusal::new(404, Rejected)
+        },
+        Refusal {
             mentions: &["not allowed for managing additional application credentials"],
             remedy: Some("name a User in userIdRef, or use a config with a password"),
             ..Refusal::new(403, Rejected)

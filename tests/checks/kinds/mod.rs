@@ -19,9 +19,8 @@ pub fn for_each_kind<T: Send>(test: impl Fn(&Sample) -> T + Sync) -> Vec<T> {
 
 #[test]
 fn each_has_a_sample_with_every_field() {
-    let schemas = catalog::spec_schemas().unwrap();
     let gaps = for_each_kind(|sample| {
-        let schema = schemas.iter().find(|((_, kind), _)| *kind == sample.kind).unwrap().1;
+        let schema = catalog::spec_schema(&format!("{}.settle.dev", sample.cloud), &sample.kind).unwrap();
         sample.gaps(&schema["properties"]["forProvider"])
     });
     assert!(gaps.concat().is_empty(), "the samples have gaps:\n{}", gaps.concat().join("\n"));

@@ -18,6 +18,9 @@ pub struct OnRig<'a> {
 pub fn live<T>(sample: &Sample, test: impl AsyncFnOnce(&mut Life<'_, OnRig<'_>>) -> T) -> T {
     simulate(0, Settings::paced(Duration::from_secs(1)), async |rig| {
         rig.take_role_for(sample);
+        // That saves time, and shows that no kind depends on a service which an install may leave out.
+        let kinds = sample.needs.iter().map(|it| it.kind.clone()).chain([sample.kind.clone()]);
+        rig.lock().kinds = Some((sample.cloud.clone(), kinds.collect()));
         let mut life = Life::begin(sample, OnRig { rig, cloud: &sample.cloud }).await;
         let outcome = Box::pin(test(&mut life)).await;
         life.end().await;

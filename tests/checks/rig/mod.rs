@@ -60,6 +60,8 @@ pub struct State {
     pub evidence: evidence::Evidence,
     /// By object.
     pub reconciles: BTreeMap<String, usize>,
+    /// The cloud and the kinds that the operator is to have, with the others of their services. `None` is all.
+    pub kinds: Option<(String, Vec<String>)>,
     /// The holder of the next operator to start, and those that it takes over from.
     identity: (String, Vec<String>),
     /// By question, an earlier reply and its time.
@@ -93,6 +95,7 @@ pub fn simulate<T>(seed: u64, settings: Settings, test: impl AsyncFnOnce(&mut Ri
             store,
             faults: faults::Faults::calm(seed),
             evidence: evidence::Evidence::new(),
+            kinds: None,
             identity: ("here".to_owned(), Vec::new()),
             replies,
             reconciles,

@@ -75,7 +75,16 @@ pub fn start(world: &Arc<World>) -> Arc<Life> {
     };
     let client = api_server::client(world, &life);
     let clients = Clients { calls: client.clone(), watches: client.clone(), once: client };
-    let mut manager = Manager::new(&clients, settings, &catalog::clouds());
+    let mut clouds = catalog::clouds();
+    if let Some((cloud, kinds)) = &world.lock().kinds {
+        clouds.retain(|it| it.name() == cloud);
+        let all = &mut clouds[0].kinds;
+        let services = Vec::from_iter(
+            all.iter().filter(|it| kinds.iter().any(|kind| kind == it.id().1)).map(|it| it.info().service),
+        );
+        all.retain(|it| services.contains(&it.info().service));
+    }
+    let mut manager = Manager::new(&clients, settings, &clouds);
     for reconciler in manager.reconcilers.values_mut() {
         *reconciler =
             Arc::new(Recorded { inner: reconciler.clone(), world: world.clone(), life: life.clone() });

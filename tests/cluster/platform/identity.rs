@@ -209,3 +209,57 @@ async fn credentials_for_a_domain_or_the_system_manage_identity_and_say_what_the
         assert!(!is_in_keystone(&cloud, &format!("/projects/{project}")).await);
     }
 }
+
+#[tokio::test]
+#[ignore = "left to `make test-all`"]
+async fn a_credential_follows_a_project_and_a_user_that_were_made_anew() {
+    let (scene, cloud) = Scene::as_admin(true).await;
+    let team = apply_team(&scene, json!({})).await;
+    scene.apply(CREDENTIAL, json!({"userIdRef": to(USER), "keepOldFor": "1s"})).await;
+    for (object, path) in [(PROJECT, "projects"), (USER, "users")] {
+        let (credential, id) = (scene.ready_id(CREDENTIAL).await, scene.ready_id(object).await);
+        cloud.admin.send(Method::DELETE, "identity", &format!("/{path}/{id}"), Value::Null).await;
+        scene.operator().restart();
+        scene.do_as_asked(object, "ApprovalRequired", &[]).await;
+        scene.ready_after(CREDENTIAL, &credential).await;
+        assert_eq!(scene.ready(CREDENTIAL).await["projectId"], scene.ready_id(PROJECT).await);
+        assert!(works(&cloud, &credential_in_secret(&scene).await).await);
+    }
+    assert!(!scene.operator().log().contains(&format!("log in to project {}", cloud.member.project_id)));
+    scene.remove(&[&team[..], &[CREDENTIAL]].concat()).await;
+}
+
+#[tokio::test]
+#[ignore = "left to `make test-all`"]
+async fn a_config_deletes_neither_the_group_nor_the_role_that_makes_it_an_administrator() {
+    const GROUP: Named = ("UserGroup", "admins");
+    let (scene, cloud) = Scene::as_admin(true).await;
+    let project = &cloud.member.project_id;
+    let direct = cloud.admin.get("identity", &format!("/role_assignments?scope.project.id={project}")).await
+        ["role_assignments"][0]
+        .take();
+    let (user, role) = (text(&direct["user"]["id"]), text(&direct["role"]["id"]));
+    scene.apply(GROUP, json!({"name": unique_name(), "userIds": [user]})).await;
+    let group = scene.ready_id(GROUP).await;
+    scene.apply(ROLE, json!({"role": "admin", "groupId": group, "projectId": project})).await;
+    let assignment = format!("/{}", scene.ready_id(ROLE).await);
+    cloud
+        .admin
+        .send(
+            Method::DELETE,
+            "identity",
+            &format!("/projects/{project}/users/{user}/roles/{role}"),
+            Value::Null,
+        )
+        .await;
+
+    scene.delete(&[ROLE]).await;
+    scene.held(ROLE, "InUse", &["own config"]).await;
+    scene.edit_spec(ROLE, json!({"deletionPolicy": "Orphan"})).await;
+    scene.gone(&[ROLE]).await;
+    scene.delete(&[GROUP]).await;
+    scene.held(GROUP, "InUse", &["own config"]).await;
+    assert!(is_in_keystone(&cloud, &assignment).await);
+    scene.edit_spec(GROUP, json!({"deletionPolicy": "Orphan"})).await;
+    scene.gone(&[GROUP]).await;
+}

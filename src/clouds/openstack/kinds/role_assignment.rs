@@ -3,7 +3,7 @@
 
 use super::prelude::*;
 use crate::clouds::openstack::identity::*;
-use crate::clouds::openstack::lookup::{Named, not_on_offer};
+use crate::clouds::openstack::lookup::Named;
 use crate::clouds::openstack::service::KEYSTONE;
 use crate::guard;
 
@@ -104,7 +104,13 @@ impl RestKind for RoleAssignment {
         let lookup = async {
             let Some(id) = role_id(cloud, &asked).await? else {
                 let all = cloud.list(KEYSTONE.get(&["roles"]), "roles", Named::read_leniently).await?;
-                return Err(not_on_offer("role", &asked, "role", all.iter().map(Named::name)));
+                let message =
+                    format!("the cloud has no role named \"{asked}\"; correct spec.forProvider.role");
+                return Err(with_nearest(
+                    not_found(message).about([&*asked]),
+                    &asked,
+                    all.iter().map(Named::name),
+                ));
             };
             Ok(id)
         };
@@ -194,7 +200,7 @@ impl RestKind for RoleAssignment {
         }
         let is_in_scope =
             (project, assignment.get("domain_id")) == (&*session.project_id, session.domain_id.clone());
-        let is_own = session.user_id.as_deref() == Some(assignment.text("user_id"))
+        let is_own = session.user_id.as_ref().is_some_and(|it| users.contains(it))
             && session.administers_with.iter().any(|it| it == assignment.text("role"));
         Ok(all.into_iter().chain((is_own && is_in_scope).then(own_login)).collect())
     }

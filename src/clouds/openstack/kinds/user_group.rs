@@ -1,7 +1,8 @@
 //! UserGroup: users who get roles together.
 
 use super::prelude::*;
-use crate::clouds::openstack::identity::{DOMAIN, GROUPS, TRIMMED_NAME, USERS};
+use crate::clouds::openstack::identity::{DOMAIN, GROUPS, TRIMMED_NAME, USERS, own_login};
+use crate::clouds::openstack::service::KEYSTONE;
 
 pub struct UserGroup;
 
@@ -66,5 +67,18 @@ impl RestKind for UserGroup {
             domain_id: group.get("domain_id"),
             user_count: group.items("user_ids").len() as u32,
         }
+    }
+
+    /// Its roles go with it.
+    async fn blockers(cloud: &OpenStack, group: &Observed) -> Result<Vec<Blocker>> {
+        let session = cloud.session().await?;
+        if !group.items("user_ids").iter().any(|it| it.as_str() == session.user_id.as_deref()) {
+            return Ok(Vec::new());
+        }
+        let request = KEYSTONE.get(&["role_assignments"]).query("group.id", &group.id);
+        let roles = cloud
+            .list(request, "role_assignments", |it| Ok(it["role"]["id"].as_str().map(str::to_owned)))
+            .await?;
+        Ok(Vec::from_iter(roles.iter().any(|it| session.administers_with.contains(it)).then(own_login)))
     }
 }

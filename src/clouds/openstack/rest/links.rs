@@ -90,10 +90,21 @@ impl Links<'_, '_> {
     async fn by_id(&mut self, to: &Collection, field: &str, id: &str) -> Result<String> {
         let id = id.to_ascii_lowercase();
         // Its object, if it has one, may still be creating it, or be on its way out.
-        self.resolver.need(to.id(), &id)?;
+        let object = self.resolver.need(to.id(), &id)?;
         let what = format!("{}Id", to.one);
         if !(self.in_use.is_empty() && self.resolver.pinned(&what, &id).is_some()) {
-            require_found(self.exists(to, &id).await?, &format!("{} with the id", to.noun), &id, field)?;
+            let exists = self.exists(to, &id).await?;
+            if to.is_of_the_cloud && !exists {
+                let message = format!(
+                    "the cloud has no {} with the id \"{id}\"; correct spec.forProvider.{field}, or name an object in {field}Ref",
+                    to.noun
+                );
+                return Err(object.map_or_else(
+                    || not_found(message).about([&*id]),
+                    |it| self.resolver.waiting_for(&it.key),
+                ));
+            }
+            require_found(exists, &format!("{} with the id", to.noun), &id, field)?;
         }
         self.resolver.pin(&what, &id, async { Ok(id.clone()) }).await
     }

@@ -142,6 +142,7 @@ impl RestKind for ApplicationCredential {
         observed: Option<&Observed>,
         links: &mut Links<'_, '_>,
     ) -> Result<()> {
+        let project = project_of(desired, observed, links).await?;
         let roles =
             spec.roles.as_ref().map(|all| BTreeSet::from_iter(all.iter().map(|it| it.trim().to_lowercase())));
         let has = observed.and_then(|it| Suffix::split(it.text(FULL_NAME)).1);
@@ -202,8 +203,7 @@ impl RestKind for ApplicationCredential {
         };
         let name = format!("{}{suffix}", text(desired.value("name")));
         let mut fix = observed.map_or(Fix::Replace, |it| superseding(it, &name, (None, ""), links.resolver));
-        let (user, project) =
-            (text(desired.value("userId")).to_owned(), project_of(desired, observed, links).await?);
+        let user = text(desired.value("userId")).to_owned();
         if let Some(password) = password.filter(|_| needs_a_new_one) {
             let named = Value::from_iter(spec.roles.iter().flatten().map(|it| json!({"name": it.trim()})));
             let members = json!({FULL_NAME: name, "secret": secret_of(&password, &name), "roles": spec.roles.as_ref().map(|_| named)});
@@ -306,14 +306,27 @@ fn role_names(credential: &Observed) -> BTreeSet<String> {
     credential.items("roles").iter().map(|it| text(&it["name"]).to_lowercase()).collect()
 }
 
+/// Unless the spec says otherwise, a credential stays in its project for as long as that exists.
 async fn project_of(
-    desired: &Desired,
+    desired: &mut Desired,
     observed: Option<&Observed>,
     links: &mut Links<'_, '_>,
 ) -> Result<String> {
     let user = links.resolver.need(USERS.id(), text(desired.value("userId")))?;
     let of_user = user.as_ref().and_then(|it| it.at_provider.get("defaultProjectId")?.as_str());
-    let given = desired.value("projectId").as_str().or(observed.map(|it| it.text("project_id")));
+    let mut present = observed.map(|it| it.text("project_id"));
+    if let Some((old, new)) =
+        present.zip(of_user).filter(|(old, new)| old != new && desired.value("projectId").is_null())
+        && matches!(PROJECTS.read(links.cloud, old).await, Ok(None))
+    {
+        desired.set("projectId", new);
+        present = None;
+    }
+    let given = desired.value("projectId").as_str().or(present);
+    // Its default project is not known while its resource is missing.
+    if let Some(user) = user.as_ref().filter(|it| given.is_none() && !it.at_provider.contains_key("name")) {
+        return Err(links.resolver.waiting_for(&user.key));
+    }
     let session = links.cloud.session().await?;
     match given.or(of_user).unwrap_or(&session.project_id) {
         "" => {

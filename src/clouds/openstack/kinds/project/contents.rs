@@ -69,8 +69,9 @@ pub async fn of(cloud: &OpenStack, project: &Observed) -> Result<Vec<Blocker>> {
         }));
     }
     let unseen =
-        |service| Blocker { holds: Holds::UnlessDisposable, ..format!("anything in {service}").into() };
-    Ok(all.into_iter().chain(closed.into_iter().map(unseen)).collect())
+        Blocker { holds: Holds::UnlessDisposable, ..format!("anything in {}", closed.join(" or ")).into() };
+    all.extend((!closed.is_empty()).then_some(unseen));
+    Ok(all)
 }
 
 pub async fn default_group(cloud: &OpenStack, project: &str) -> Option<String> {
