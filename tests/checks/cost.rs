@@ -21,6 +21,7 @@ fn reads_a_server(call: &Call) -> bool {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_fleet_shares_its_searches_and_its_polls_and_each_create_takes_four_writes() {
     const SIZE: usize = 150;
     simulate(0, Settings::paced(Duration::from_secs(120)), async |rig| {
@@ -232,6 +233,7 @@ fn an_object_that_comes_and_goes_between_two_polls_leaves_a_stray_that_shows_soo
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn what_is_being_made_or_has_been_deleted_is_never_a_stray() {
     simulate(0, Settings::paced(Duration::from_secs(100)), async |rig| {
         estate::apply(rig);

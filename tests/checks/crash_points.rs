@@ -32,7 +32,7 @@ fn lives_through(sample: &Sample, point: usize) -> Option<usize> {
 
 #[test]
 fn each_kind_is_killed_before_after_and_during_each_write() {
-    let stride: usize = std::env::var("SETTLE_CRASH_STRIDE").map_or(101, |text| text.parse().unwrap());
+    let stride: usize = std::env::var("SETTLE_CRASH_STRIDE").map_or(307, |text| text.parse().unwrap());
     let points = for_each_kind(|sample| {
         // Each kind starts elsewhere, so that a wide stride does not try the same moment of all.
         let mut point = sample.kind.bytes().map(usize::from).sum::<usize>() % stride.min(30);

@@ -117,6 +117,7 @@ fn steady_churn_is_never_held() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn churn_with_no_pause_does_not_keep_a_deletion_gathering() {
     with_servers(45, async |rig| {
         rig.patch("openstack", &json!({"spec": {"maxDeletions": "Unlimited"}}));
@@ -130,6 +131,7 @@ fn churn_with_no_pause_does_not_keep_a_deletion_gathering() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn what_is_disposable_is_neither_counted_nor_held() {
     with_servers(23, async |rig| {
         (0..12).for_each(|number| rig.annotate(&format!("web-{number}"), annotation::DISPOSABLE, "true"));
@@ -156,6 +158,7 @@ fn a_config_sets_its_own_limit() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn what_is_deleted_during_a_hold_is_held_too_and_another_account_goes_on() {
     with_servers(12, async |rig| {
         estate::apply_some(rig, &["dc"]);
@@ -170,6 +173,7 @@ fn what_is_deleted_during_a_hold_is_held_too_and_another_account_goes_on() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn five_times_as_many_across_namespaces_are_held() {
     for (namespaces, left) in [(5, 0), (6, 54)] {
         with_servers(1, async |rig| {
@@ -280,6 +284,7 @@ fn deletions_that_have_long_been_waiting_hold_up_no_new_one() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn what_a_higher_limit_lets_go_holds_up_no_other_config() {
     with_servers(13, async |rig| {
         rig.create("openstack", "ProviderConfig", "usual", rig.get("openstack").unwrap()["spec"].take());

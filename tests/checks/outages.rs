@@ -34,6 +34,7 @@ fn writes_with(outage: impl AsyncFnOnce(&mut Rig)) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn the_api_server_is_away_for_ten_minutes_and_every_watch_expires() {
     ride_out(async |rig| {
         rig.lock().faults.api_server_is_down = true;
@@ -60,6 +61,7 @@ fn nothing_is_sent_while_no_status_can_be_saved() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn the_clouds_hang_or_go_away_for_ten_minutes() {
     for fault in [Fault::Hang, Fault::Unreachable, Fault::reply(503, "<html>maintenance</html>")] {
         ride_out(async |rig| {
@@ -72,6 +74,7 @@ fn the_clouds_hang_or_go_away_for_ten_minutes() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn the_clock_jumps_a_day_either_way() {
     for hours in [24, -24] {
         ride_out(async |rig| rig.set_skew(SignedDuration::from_hours(hours)));

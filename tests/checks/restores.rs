@@ -25,6 +25,7 @@ fn without_holders(mut objects: Vec<Value>) -> Vec<Value> {
 
 /// `kinds::` has the rest of a drill, for every kind.
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_drill_writes_nothing_with_an_old_backup_or_if_it_is_deleted_at_once() {
     let ways: [fn(&Rig, Vec<Value>); 3] = [
         |rig, backup| rig.restore_with_status(&backup),
@@ -54,6 +55,7 @@ fn a_drill_writes_nothing_with_an_old_backup_or_if_it_is_deleted_at_once() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_drill_does_not_make_anew_what_the_first_cluster_has_since_deleted() {
     with_a_backup(async |rig, backup| {
         rig.clear().await;
@@ -65,6 +67,7 @@ fn a_drill_does_not_make_anew_what_the_first_cluster_has_since_deleted() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_cluster_that_takes_over_needs_no_hand_work() {
     for has_status in [true, false] {
         with_a_backup(async |rig, backup| {

@@ -197,6 +197,7 @@ fn a_tenants_config_has_only_its_own_secrets_even_if_admission_let_more_through(
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_dense_reply_holds_up_its_own_cloud_and_no_other() {
     for cloud in CLOUDS {
         simulate(0, Settings::paced(Duration::from_secs(1)), async |rig| {

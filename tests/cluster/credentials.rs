@@ -111,6 +111,7 @@ async fn a_write_goes_again_once_after_a_401() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_service_that_rejects_every_token_causes_no_storm_of_logins() {
     let stage = Stage::simulated(Settings::default()).await;
     let broken =

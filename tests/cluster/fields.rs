@@ -20,7 +20,8 @@ async fn a_full_spec_is_one_request(stage: &mut Stage) {
     stage.cloud.key_pair(&stage.name).await;
     let network = stage.cloud.network(&stage.name, "10.77.0.0/24").await;
     let for_provider = json!({
-        "name": format!("{} (ü/?#&)", stage.name),
+        // Nova keeps Latin-1 letters in a host name, and Neutron's DNS then refuses that.
+        "name": format!("{} (ő/?#&)", stage.name),
         "description": "a whole spec",
         "flavorName": "",
         "flavorId": MEDIUM,

@@ -6,6 +6,7 @@ use settle_sim::proxy::Call;
 use crate::stage::*;
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_fleet_at_rest_costs_one_listing_and_no_write() {
     let stage = Stage::simulated(Default::default()).await;
     stage.launch_fleet(40).await;

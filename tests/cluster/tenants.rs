@@ -170,6 +170,7 @@ async fn start_flooding_cloud() -> String {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn no_reply_takes_the_operator_past_the_charts_memory_limit() {
     let mut stage = Stage::simulated(Default::default()).await;
     let [first, second] = neighbours(&mut stage).await;

@@ -34,7 +34,15 @@ def copy_sources() -> None:
 
 
 def passes(check: str, log: Path) -> bool:
-    command = ["cargo", "test", "--locked", "--workspace", *TABLE["checks"][check].split()]
+    command = [
+        "cargo",
+        "test",
+        "--locked",
+        "--workspace",
+        *TABLE["checks"][check].split(),
+        "--",
+        "--include-ignored",
+    ]
     environment = os.environ | {"CARGO_TARGET_DIR": str(COPY / "target"), "AWS_EC2_METADATA_DISABLED": "true"}
     with log.open("w") as output:
         return subprocess.call(command, cwd=COPY, env=environment, stdout=output, stderr=output) == 0

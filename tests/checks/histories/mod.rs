@@ -17,7 +17,7 @@ use settle::catalog;
 const LONG_RUN: usize = 100;
 
 fn seeds() -> Range<u64> {
-    let text = std::env::var("SETTLE_SEEDS").unwrap_or_else(|_| "0..6".to_owned());
+    let text = std::env::var("SETTLE_SEEDS").unwrap_or_else(|_| "0..2".to_owned());
     let number = |text: &str| text.parse::<u64>().expect("SETTLE_SEEDS is a number, or FIRST..END");
     text.split_once("..")
         .map_or_else(|| number(&text)..number(&text) + 1, |(first, end)| number(first)..number(end))
@@ -59,6 +59,7 @@ fn every_history_settles_falls_silent_and_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_seed_replays_exactly() {
     // By default, one of the shop and one of the samples.
     for seed in [seeds().start, seeds().start + 1] {

@@ -77,6 +77,7 @@ fn each_gets_through_the_loss_of_every_reply() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn each_is_restored_and_a_second_cluster_never_writes() {
     for_each_kind(|sample| {
         live(sample, async |life| {

@@ -114,6 +114,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "left to `make test-all`"]
     fn manifests_with_odd_values_are_converted_or_refused(file in select(MANIFESTS.clone()), seed: u64) {
         let mut object = manifests::parse("file", &file).unwrap().remove(0).object;
         garble(&mut object, &mut fastrand::Rng::with_seed(seed));

@@ -71,6 +71,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "left to `make test-all`"]
     fn garbled_replies_of_real_openstack_cause_no_panic(seed: u64) {
         simulate(seed, Settings::default(), async |rig| {
             let (answer, mut chance) = (stage_recording(rig), Rng::with_seed(seed));
@@ -86,6 +87,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "left to `make test-all`"]
     fn garbled_objects_cause_no_panic(seed: u64) {
         simulate(seed, Settings::default(), async |rig| {
             let mut chance = Rng::with_seed(seed);
@@ -128,6 +130,7 @@ fn the_recording_answers_all_that_its_objects_ask() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn no_reply_that_is_not_the_clouds_own_passes_for_absence() {
     let deep = "[".repeat(100_000);
     simulate(0, Settings::default(), async |rig| {

@@ -186,6 +186,7 @@ fn no_registration_is_left_open_to_every_address() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_migration_that_fails_leaves_the_desktop_and_says_so() {
     for fault in [None, Some(Fault::LoseReply), Some(Fault::CrashAfter)] {
         let mut settings = usual();

@@ -46,6 +46,7 @@ fn after_a_lost_create_the_published_password_is_the_clouds_and_argo_cd_leaves_i
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn forty_ready_clusters_cost_no_write_and_a_few_reads_a_poll() {
     let mut settings = usual();
     settings.ionos.quota = Quota { clusters: 40, cores: 40, ram_gb: 160, storage_gb: 400 };

@@ -49,6 +49,7 @@ fn every_kind_keeps_its_resource_and_its_new_object_deletes_it() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_rename_in_one_commit_loses_nothing_wherever_the_operator_dies() {
     for (write, crash) in (0..).flat_map(|it| [(it, Fault::CrashBefore), (it, Fault::CrashAfter)]) {
         let mut has_struck = false;

@@ -16,6 +16,7 @@ async fn servers(stage: &Stage) -> Vec<String> {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_hold_is_shown_and_only_let_go_by_name_or_as_deletions() {
     let stage = Stage::simulated(Default::default()).await;
     let (cluster, namespace, fleet) = (&stage.cluster, &stage.name, launch(&stage).await);
@@ -72,6 +73,7 @@ async fn a_hold_is_shown_and_only_let_go_by_name_or_as_deletions() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn approving_deletions_waits_until_the_operator_has_decided_on_all() {
     let mut stage = Stage::simulated(Default::default()).await;
     launch(&stage).await;

@@ -38,6 +38,7 @@ async fn a_server_is_rebooted_read_and_moved(stage: &mut Stage) {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_move_to_another_namespace_needs_the_same_account_there() {
     let mut stage = Stage::simulated(Default::default()).await;
     let (id, there) = (stage.launch(json!({})).await, unique_name());

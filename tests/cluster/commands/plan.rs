@@ -69,6 +69,7 @@ async fn it_needs_no_operator_and_the_operator_then_takes_its_steps() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn it_names_the_budget_that_then_holds_a_step() {
     let stage = Stage::simulated(Default::default()).await;
     let fleet = stage.launch_fleet(5).await;
@@ -127,6 +128,7 @@ async fn a_new_stack_is_planned_with_its_credentials_and_a_broken_reference_is_a
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn users_text_stays_text_and_a_fault_is_located() {
     let stage = Stage::simulated(Default::default()).await;
     stage.launch(json!({})).await;
@@ -166,6 +168,7 @@ async fn users_text_stays_text_and_a_fault_is_located() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn one_who_may_only_read_one_namespace_can_plan() {
     let stage = Stage::simulated(Default::default()).await;
     let (cluster, name) = (&stage.cluster, &stage.name);
@@ -205,6 +208,7 @@ async fn one_who_may_only_read_one_namespace_can_plan() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_plan_and_an_import_wait_out_a_throttle() {
     let mut stage = Stage::simulated(Default::default()).await;
     stage.launch(json!({})).await;
@@ -338,6 +342,7 @@ async fn a_port_that_will_be_cut_off_is_not_unchanged_while_another_is_in_the_wa
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_floating_ip_is_not_unchanged_while_its_port_waits_to_swap_addresses() {
     let stage = Stage::simulated(Default::default()).await;
     let on_the_network = |kind, name, spec| {

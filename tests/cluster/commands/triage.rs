@@ -93,6 +93,7 @@ async fn a_pause_and_a_rejection_end_as_why_says_while_a_watch_follows() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_approval_waits_for_the_operator_and_a_pasted_one_fits_only_its_step() {
     let mut stage = Stage::simulated(Default::default()).await;
     let id = stage.launch(json!({})).await;

@@ -117,7 +117,9 @@ async fn shuffled_pools_and_others_tags_are_no_drift_but_the_order_of_name_serve
         json!([shown["dns_nameservers"], shown["tags"]]),
         json!([["10.0.0.2", "10.0.0.1"], ["theirs"]])
     );
-    clear(&scene, &cloud, &[NETWORK, SUBNET]).await;
+    scene.remove(&[SUBNET]).await;
+    cloud.member.send(Method::DELETE, "network", &format!("/v2.0/subnetpools/{pool}"), Value::Null).await;
+    clear(&scene, &cloud, &[NETWORK]).await;
 }
 
 #[tokio::test]

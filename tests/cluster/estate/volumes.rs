@@ -10,6 +10,7 @@ use super::*;
 use crate::stage::text;
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_attached_volume_grows_where_the_cloud_allows_it_and_never_shrinks() {
     let (scene, cloud) = Scene::in_new_project().await;
     scene.apply(SERVER, server(json!({}))).await;

@@ -48,6 +48,7 @@ async fn assert_is_wired(scene: &Scene, cloud: &Cloud) {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn it_comes_up_rests_is_renewed_and_goes_though_the_operator_is_killed() {
     for seed in seeds("1") {
         println!("seed {seed}");

@@ -22,7 +22,7 @@ use project::{Project, items};
 use user::{Effort, Objects, User};
 
 /// Those of `make test`.
-const QUICK_SEEDS: &str = "1,2";
+const QUICK_SEEDS: &str = "1";
 
 /// From a list of seeds and ranges, such as `7,10..20`.
 fn seeds(text: &str) -> Vec<u64> {

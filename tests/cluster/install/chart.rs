@@ -154,6 +154,7 @@ async fn bad_values_are_refused_by_name() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn the_install_shows_no_difference_from_what_was_applied() {
     Cluster::in_new_namespace(&unique_name(), "openstack").await;
     assert_eq!(run("kubectl", &["diff", "--server-side", "-k", "config/default"]).await, "");

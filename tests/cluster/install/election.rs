@@ -113,6 +113,7 @@ async fn a_deleted_lease_ends_no_term_and_one_that_is_taken_does() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_new_leader_counts_what_the_last_one_has_started() {
     let (mut stage, _line, standby) = elect("15s").await;
     stage.launch_fleet(3).await;

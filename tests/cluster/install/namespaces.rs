@@ -3,6 +3,7 @@
 use super::*;
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_deleted_namespace_finishes_after_a_hold_and_then_stops_no_other() {
     let (mut staying, mut going) =
         tokio::join!(Stage::simulated(Default::default()), Stage::simulated(Default::default()));
@@ -70,6 +71,7 @@ async fn a_release_leaves_the_status_of_a_shared_config_to_one_that_can_read_its
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn two_releases_share_an_account_each_with_its_own_lease_and_limits() {
     let east = Stage::simulated(Default::default()).await;
     let mut stages = [Stage::on(east.cloud.again().await).await, east];

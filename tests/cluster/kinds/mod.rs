@@ -12,8 +12,10 @@ use stage::InCluster;
 
 type Life<'a> = settle_suite::Life<'a, InCluster>;
 
-/// The kinds that `make test` has time for on real OpenStack. Between them they use each service but Barbican.
-const ALWAYS_REAL: [&str; 6] = ["Instance", "Volume", "Image", "Subnet", "PoolMember", "DNSRecordSet"];
+/// The kinds that `make test` has time for on real OpenStack, and on the simulators.
+const ALWAYS_REAL: [&str; 4] = ["Instance", "Volume", "PoolMember", "DNSRecordSet"];
+const ALWAYS_SIMULATED: [&str; 6] =
+    ["FlinkApplication", "Lan", "WorkspaceIPGroup", "SecurityGroupRule", "Image", "ApplicationCredential"];
 
 fn live_each(is_wanted: fn(&(&str, &str)) -> bool, is_real: bool, test: impl AsyncFn(&mut Life<'_>) + Sync) {
     for_each_kind(&catalog::managed_kinds(), is_wanted, if is_real { 3 } else { 4 }, |sample| {
@@ -61,7 +63,17 @@ fn real_in_full() {
 /// `tests/checks/kinds` has the rest, against the same simulators.
 #[test]
 fn simulated_clouds() {
-    live_each(|(_, kind)| !ALWAYS_REAL.contains(kind), false, live_in_brief);
+    live_each(|(_, kind)| ALWAYS_SIMULATED.contains(kind), false, live_in_brief);
+}
+
+#[test]
+#[ignore = "left to `make test-all`"]
+fn the_other_kinds_simulated() {
+    live_each(
+        |(_, kind)| !ALWAYS_REAL.contains(kind) && !ALWAYS_SIMULATED.contains(kind),
+        false,
+        live_in_brief,
+    );
 }
 
 async fn live_in_brief(life: &mut Life<'_>) {

@@ -105,6 +105,7 @@ async fn deleting_a_whole_fleet_waits_for_approval() {
 
 /// These would disturb every other test, so they share a cluster of their own.
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn crds_that_are_outdated_deleted_or_uninstalled_cost_no_server() {
     let mut stage = Stage::simulated(Default::default()).await;
     stage.operator.kill();

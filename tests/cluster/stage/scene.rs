@@ -69,9 +69,9 @@ impl Scene {
             loop {
                 let enough = self.writes().len() + random.usize(3..10);
                 while self.writes().len() < enough {
-                    tokio::time::sleep(Duration::from_millis(20)).await;
+                    tokio::time::sleep(Duration::from_millis(150)).await;
                 }
-                tokio::time::sleep(Duration::from_millis(random.u64(..300))).await;
+                tokio::time::sleep(Duration::from_millis(random.u64(..150))).await;
                 self.operator().restart();
                 kills += 1;
             }

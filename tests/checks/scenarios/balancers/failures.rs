@@ -100,6 +100,7 @@ fn a_failed_balancer_says_what_to_do_and_goes_with_its_parts() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_failed_balancer_takes_no_part_that_is_to_stay() {
     for way in ["is not deleted", "is orphaned", "is paused", "needs approval"] {
         scenario(async |rig| {
@@ -119,6 +120,7 @@ fn a_failed_balancer_takes_no_part_that_is_to_stay() {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn a_failed_balancer_takes_no_part_of_someone_elses() {
     scenario(async |rig| {
         apply_tree(rig);

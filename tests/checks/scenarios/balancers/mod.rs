@@ -103,6 +103,7 @@ pub async fn approve_replacement(rig: &mut Rig, name: &str) {
 }
 
 #[test]
+#[ignore = "left to `make test-all`"]
 fn fifty_members_at_once_meet_no_conflict_and_cost_what_ten_do_each() {
     let calls_for = |members: usize| {
         simulate(0, usual(), async |rig| {

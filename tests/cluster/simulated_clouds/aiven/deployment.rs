@@ -33,6 +33,7 @@ async fn invalid_sql_shows_its_position_and_leaves_the_job_alone() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_job_stuck_restarting_says_why_keeps_the_way_back_and_is_replaced_with_approval() {
     let (scene, aiven) = start(Settings::default()).await;
     apply_job(&scene, json!({})).await;
@@ -57,6 +58,7 @@ async fn a_job_stuck_restarting_says_why_keeps_the_way_back_and_is_replaced_with
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn deleting_a_stuck_job_also_removes_its_predecessor() {
     let (scene, aiven) = start(Settings::default()).await;
     apply_job(&scene, json!({})).await;
@@ -70,6 +72,7 @@ async fn deleting_a_stuck_job_also_removes_its_predecessor() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_stateless_job_is_cancelled_and_restarted_with_no_approval() {
     let (scene, aiven) = start(Settings::default()).await;
     apply_job(&scene, json!({"upgradeMode": "Stateless"})).await;
@@ -105,6 +108,7 @@ async fn a_job_that_someone_stops_is_restarted_and_one_that_they_cancel_needs_ap
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_hand_made_version_is_undone_and_never_runs() {
     let (scene, aiven) = start(Settings::default()).await;
     apply_job(&scene, json!({})).await;
@@ -116,6 +120,7 @@ async fn a_hand_made_version_is_undone_and_never_runs() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn what_has_no_room_for_a_mark_is_someone_elses_until_it_is_adopted() {
     let (scene, aiven) = start(Settings::default()).await;
     let (application, version) = hand_made_application(&aiven, APPLICATION.1);
@@ -138,6 +143,7 @@ async fn what_has_no_room_for_a_mark_is_someone_elses_until_it_is_adopted() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn deleted_while_its_successor_is_on_the_way_it_leaves_no_job() {
     let (scene, aiven) = start(Settings::default()).await;
     apply_job(&scene, json!({})).await;
@@ -174,6 +180,7 @@ async fn with_its_status_lost_a_stopped_job_is_not_started_afresh() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn it_follows_an_application_that_settle_does_not_own_unless_it_names_a_version() {
     let (scene, aiven) = start(Settings::default()).await;
     let (application, old) = hand_made_application(&aiven, "theirs");

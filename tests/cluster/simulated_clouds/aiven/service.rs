@@ -59,6 +59,7 @@ async fn a_service_is_changed_in_place_and_keeps_what_others_set() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn what_would_lose_a_services_data_waits_for_a_person() {
     let (scene, aiven) = start(Settings::default()).await;
     scene.apply_samples(&[SERVICE]).await;
@@ -87,6 +88,7 @@ async fn what_would_lose_a_services_data_waits_for_a_person() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_service_is_adopted_found_again_and_orphaned() {
     let (scene, aiven) = start(Settings::default()).await;
     let (shared, path) = ((SERVICE.0, "shared"), "/project/shop/service/shared");
@@ -108,6 +110,7 @@ async fn a_service_is_adopted_found_again_and_orphaned() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_integration_is_adopted_made_anew_when_it_vanishes_and_changed() {
     let (scene, aiven) = start(Settings::default()).await;
     let body = json!({"integration_type": "flink", "source_service": "events", "dest_service": "shared"});
@@ -154,6 +157,7 @@ async fn what_aiven_refuses_is_shown_with_its_cause() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_service_that_is_off_hides_its_application_and_both_go_all_the_same() {
     let (scene, aiven) = start(Settings::default()).await;
     scene.apply_samples(&[SERVICE]).await;
@@ -165,6 +169,7 @@ async fn a_service_that_is_off_hides_its_application_and_both_go_all_the_same() 
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_service_that_runs_only_a_jar_waits() {
     let (scene, aiven) = start(Settings::default()).await;
     scene

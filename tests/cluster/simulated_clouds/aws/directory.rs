@@ -40,6 +40,7 @@ async fn swapping_groups_never_opens_the_directory_and_rules_are_exact() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn adopted_ones_wait_for_what_someone_else_has_put_in_the_way() {
     let (scene, aws) = start(Settings::default()).await;
     let group = text(&call(&aws, "CreateIpGroup", json!({"GroupName": GROUP.1}))["GroupId"]);
@@ -64,6 +65,7 @@ async fn adopted_ones_wait_for_what_someone_else_has_put_in_the_way() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_object_at_another_endpoint_hides_nothing_from_an_import() {
     let ((one, _aws), (other, _its_namesake)) =
         (start(Settings::default()).await, start(Settings::default()).await);

@@ -52,6 +52,7 @@ async fn properties_change_one_at_a_time_in_an_allowed_order() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_cool_down_is_a_wait_whatever_aws_calls_it_and_the_edit_can_be_undone() {
     let cool_down_exception = "InvalidParameterValuesException";
     let (scene, aws) =
@@ -69,6 +70,7 @@ async fn a_cool_down_is_a_wait_whatever_aws_calls_it_and_the_edit_can_be_undone(
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_change_that_fails_or_is_ignored_is_never_reported_as_done() {
     let (scene, aws) = start(Settings::default()).await;
     scene.apply(DESKTOP, desktop(properties(json!({"runningMode": "AUTO_STOP"})))).await;
@@ -92,6 +94,7 @@ async fn a_change_that_fails_or_is_ignored_is_never_reported_as_done() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn an_alias_a_foreign_tag_and_an_auto_stop_are_no_drift() {
     let (scene, aws) =
         start(Settings { auto_stops_after: Some(Duration::from_secs(1)), ..Settings::default() }).await;
@@ -143,6 +146,7 @@ async fn failures_inside_a_200_and_after_it_are_failures() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_create_is_sent_once_though_it_answers_500_and_stays_hidden_with_no_tags() {
     let settings = Settings {
         invisible_for: Duration::from_secs(5),
@@ -164,6 +168,7 @@ async fn a_create_is_sent_once_though_it_answers_500_and_stays_hidden_with_no_ta
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_workspace_is_adopted_and_found_again() {
     let (scene, aws) = start(Settings::default()).await;
     let request =
@@ -181,6 +186,7 @@ async fn a_workspace_is_adopted_and_found_again() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_mistyped_replacement_terminates_nothing() {
     let (scene, aws) = start(Settings::default()).await;
     let spec = json!({"replacePolicy": "Auto", "forProvider": desktop(json!({"bundleChange": "Replace"}))});

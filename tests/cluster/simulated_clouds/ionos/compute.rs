@@ -44,6 +44,7 @@ async fn a_request_that_fails_after_its_202_is_a_failure_and_is_tried_again() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_datacenter_is_deleted_only_when_empty_and_only_by_its_own_contract() {
     let (scene, ionos) = start(Settings::default()).await;
     let id = hand_made(&ionos, DATACENTERS, json!({"name": "shop", "location": "de/txl"})).await;
@@ -63,6 +64,7 @@ async fn a_datacenter_is_deleted_only_when_empty_and_only_by_its_own_contract() 
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_lan_number_that_someone_else_has_been_given_is_not_ours() {
     let (scene, ionos) = start(Settings::default()).await;
     scene.apply_samples(&[DATACENTER, LAN]).await;
@@ -90,6 +92,7 @@ async fn a_lan_number_that_someone_else_has_been_given_is_not_ours() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn of_two_objects_that_want_one_name_only_one_creates() {
     let (scene, ionos) = start(Settings::default()).await;
     let twins = [(LAN.0, "a"), (LAN.0, "b")];
@@ -153,6 +156,7 @@ async fn kubernetes_is_changed_without_undoing_what_the_spec_leaves_open() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_422_from_a_cluster_that_has_just_turned_busy_is_not_held_against_the_spec() {
     let (scene, ionos) = start(Settings::default()).await;
     let stack = [DATACENTER, LAN, KUBERNETES, POOL];

@@ -21,6 +21,7 @@ async fn a_cluster_that_moves_keeps_its_generated_password() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_pool_is_replaced_at_its_running_patch_level_or_not_at_all() {
     let (scene, ionos) = start(Settings::default()).await;
     scene.apply_samples(&[DATACENTER, LAN, KUBERNETES]).await;
@@ -44,6 +45,7 @@ async fn a_pool_is_replaced_at_its_running_patch_level_or_not_at_all() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn on_v2_a_cluster_waits_for_an_orphaned_database_even_with_no_route_to_it() {
     let (scene, ionos, postgres) = start_v2().await;
     scene.apply_samples(&DATABASES).await;
@@ -70,6 +72,7 @@ async fn on_v2_a_cluster_waits_for_an_orphaned_database_even_with_no_route_to_it
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn on_v2_a_cluster_that_settle_never_had_a_route_to_just_goes() {
     let (scene, ionos, postgres) = start_v2().await;
     scene.edit_spec(CONFIG, json!({"caSecretRef": null})).await;
@@ -109,6 +112,7 @@ async fn a_token_of_another_contract_than_the_chosen_one_makes_nothing_again() {
 }
 
 #[tokio::test]
+#[ignore = "left to `make test-all`"]
 async fn a_generated_password_stays_with_an_orphan_and_goes_with_its_resource() {
     let (scene, ionos) = start(Settings::default()).await;
     let [plain, foreground, deleted] = ["plain", "foreground", "deleted"].map(|name| (USER.0, name));
