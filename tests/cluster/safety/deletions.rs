@@ -33,6 +33,7 @@ mod a_deleted_namespace_is_held_kept_and_found_again {
     use super::*;
 
     #[tokio::test]
+    #[ignore = "left to `make test-all`"]
     async fn real() {
         let ((scene, cloud), manifests) = (Scene::in_new_project().await, estate());
         let (namespace, stack) = (&scene.cluster.namespace, Vec::from_iter(manifests.iter().map(named)));
