@@ -66,7 +66,7 @@ async fn secure_yaml_a_profile_and_single_sign_on_lead_where_they_lead_the_sdk()
 
         // A key pair belongs to the user who made it.
         let (key, public_key) = (
-            unique_name(),
+            format!("ops.{}@shop", unique_name()),
             "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl",
         );
         let spec = json!({"providerConfigRef": {"name": name}, "forProvider": {"name": key, "publicKey": public_key}});

@@ -191,6 +191,7 @@ impl Sample {
             !members.is_empty()
         }
         let keys = &self.not_in_yoga;
+        strip(&mut self.minimal.shows, keys);
         strip(&mut self.full.spec, keys);
         strip(&mut self.full.shows, keys);
         self.edits.retain_mut(|edit| strip(&mut edit.spec, keys) && strip(&mut edit.shows, keys));
