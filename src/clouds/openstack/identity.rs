@@ -28,8 +28,6 @@ pub const APPLICATION_CREDENTIALS: &Collection = &Collection {
 };
 
 pub const DOMAIN: Field = Field::new("domainId", Mending::Replace);
-/// Keystone trims it.
-pub const TRIMMED_NAME: Field = super::rest::NAME.spelled(|name| name.trim().to_owned());
 
 /// How the tag begins that shows a project to have a ProjectQuota. That object's mark follows.
 pub const QUOTA_TAG: &str = "settle-quota=";

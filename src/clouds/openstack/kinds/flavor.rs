@@ -89,7 +89,7 @@ impl RestKind for Flavor {
     };
     /// A project gets it only once it has its extra specs.
     const FIELDS: &[Field] = &[
-        NAME.mended(Replace).spelled(|name| name.trim().to_owned()),
+        TRIMMED_NAME.mended(Replace),
         DESCRIPTION,
         Field::new("flavorId", Replace).called("id").not_imported(),
         Field::new("vcpus", Replace),

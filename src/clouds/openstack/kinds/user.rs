@@ -1,7 +1,7 @@
 //! User: one who logs in with a password.
 
 use super::prelude::*;
-use crate::clouds::openstack::identity::{DOMAIN, PROJECTS, TRIMMED_NAME, USERS, own_login};
+use crate::clouds::openstack::identity::{DOMAIN, PROJECTS, USERS, own_login};
 
 pub struct User;
 

@@ -1,7 +1,7 @@
 //! UserGroup: users who get roles together.
 
 use super::prelude::*;
-use crate::clouds::openstack::identity::{DOMAIN, GROUPS, TRIMMED_NAME, USERS, own_login};
+use crate::clouds::openstack::identity::{DOMAIN, GROUPS, USERS, own_login};
 use crate::clouds::openstack::service::KEYSTONE;
 
 pub struct UserGroup;

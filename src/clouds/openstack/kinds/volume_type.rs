@@ -63,7 +63,7 @@ impl RestKind for VolumeType {
     };
     const KIND: Info = Self::COLLECTION.info("A volume type in OpenStack Cinder.", None);
     const FIELDS: &[Field] = &[
-        NAME.spelled(|name| name.trim().to_owned()),
+        TRIMMED_NAME,
         DESCRIPTION,
         offers::is_public(IN_PLACE),
         Field::new("extraSpecs", Mending::ExtraSpecs("extra_specs")),

@@ -56,6 +56,8 @@ pub const DISRUPTIVE: Mending = Mending::Update(Impact::Disruptive);
 
 /// It defaults to the object's name.
 pub const NAME: Field = Field { shape: Shape::Name, ..Field::new("name", IN_PLACE) };
+/// For a service that trims it.
+pub const TRIMMED_NAME: Field = NAME.spelled(|name| name.trim().to_owned());
 pub const DESCRIPTION: Field = Field::new("description", IN_PLACE).spelled(|text| text.trim().to_owned());
 
 #[derive(Clone, Copy)]

@@ -24,7 +24,7 @@ use super::prelude::*;
 pub use change::{Change, Setting, SharedList};
 pub use collection::{Collection, MarkIn, Members, Parent, marked_tags};
 pub use desired::Desired;
-pub use field::{DESCRIPTION, DISRUPTIVE, Field, IN_PLACE, Mending, NAME, snake_case};
+pub use field::{DESCRIPTION, DISRUPTIVE, Field, IN_PLACE, Mending, NAME, TRIMMED_NAME, snake_case};
 pub use kind::{Action, NoAction, RestKind};
 pub use links::{By, Links, filtered};
 pub use membership::Membership;

@@ -119,8 +119,8 @@ async fn flavor(
             resolver.pin("flavorId", id, async { Ok(id.clone()) }).await
         }
         (Some(id), None) => {
-            let whole = await_whole("flavorId", id, resolver);
-            resolver.pin("flavorId", id, async { whole.and(cloud.flavor_by_id(id).await) }).await
+            await_whole("flavorId", id, resolver)?;
+            resolver.pin("flavorId", id, cloud.flavor_by_id(id)).await
         }
         (None, Some(name)) => {
             let whole = await_whole("flavorName", name, resolver);
@@ -133,7 +133,10 @@ async fn flavor(
                 };
                 match observed.filter(|_| own_name.as_ref() == Some(name)) {
                     Some(observed) => Ok(observed.server.flavor.id.clone()),
-                    None => whole.and(cloud.flavor_by_name(name).await),
+                    None => {
+                        whole?;
+                        cloud.flavor_by_name(name).await
+                    }
                 }
             };
             resolver.pin("flavorName", name, lookup).await

@@ -3,7 +3,7 @@
 mod contents;
 
 use super::prelude::*;
-use crate::clouds::openstack::identity::{DOMAIN, PROJECTS, QUOTA_TAG, TRIMMED_NAME, own_login};
+use crate::clouds::openstack::identity::{DOMAIN, PROJECTS, QUOTA_TAG, own_login};
 use crate::clouds::openstack::neutron::SECURITY_GROUPS;
 use contents::DEFAULT_GROUP;
 
