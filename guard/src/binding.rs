@@ -185,10 +185,7 @@ impl<'a> Pass<'a> {
     pub(super) fn doubt_early_absence(&self, reading: &Reading) -> Flow {
         let has_consequences = match &reading.found {
             Found::Absent => self.intent.deleted_at.is_some() || self.record.operation.is_some(),
-            Found::Present(other) if self.record.id() == Some(&other.id) => false,
-            Found::Present(other) => {
-                self.record.awaited().is_none() || self.record.predecessors().contains(&other.id)
-            }
+            Found::Present(resource) => self.misses_one_of_the_lineage(reading, resource),
         };
         if has_consequences && let Err(problem) = self.require_it_would_show(reading) {
             return stop(problem);
@@ -196,20 +193,36 @@ impl<'a> Pass<'a> {
         Flow::Continue(())
     }
 
+    /// A binding keeps only what the reading shows, so a predecessor that it misses would never be removed.
+    fn misses_one_of_the_lineage(&self, reading: &Reading, resource: &Resource) -> bool {
+        let retired = self.record.call().filter(|call| call.accepted).and_then(|call| call.retires.as_ref());
+        let predecessors = self.record.predecessors().iter().filter(|id| Some(*id) != retired);
+        let shows = |id: &str| id == resource.id || reading.predecessors.iter().any(|it| it.id == id);
+        !predecessors.map(String::as_str).chain(self.record.id()).all(shows)
+    }
+
     pub(super) fn require_it_would_show(&self, reading: &Reading) -> Result<(), Problem> {
         let Some(mut time) = self.record.binding.as_ref().and_then(|binding| binding.visible_by) else {
             return Ok(());
         };
         let Traits { noun, create, .. } = self.situation.traits;
-        // A clock may have jumped past it. But an open deletion explains an absence, so no restart prolongs that.
-        if !self.record.latest_call().is_some_and(|call| call.deletes) {
+        // A clock may have jumped past it. But an open deletion explains a lone resource's absence, so no restart prolongs that.
+        if !self
+            .record
+            .latest_call()
+            .is_some_and(|call| call.deletes && self.record.predecessors().is_empty())
+        {
             time = time.max(later(self.situation.clock_steady_since, create.visible_within));
         }
         if reading.began >= time {
             return Ok(());
         }
+        let which = match &reading.found {
+            Found::Present(it) if !self.record.predecessors().contains(&it.id) => "old ",
+            _ => "",
+        };
         let message =
-            format!("the {noun} does not show; waiting until {time:.0} to be sure that it has gone");
+            format!("the {which}{noun} does not show; waiting until {time:.0} to be sure that it has gone");
         Err(Problem::new(Reason::CloudBusy, message).until(time))
     }
 

@@ -198,11 +198,12 @@ impl Pass<'_> {
         let Some(operation) = self.record.operation.take() else { return };
         self.forget_after(&operation, outcome);
         self.note_end(&operation, outcome);
-        match outcome {
-            _ if operation.impact != Impact::Destructive => {}
-            Outcome::Done | Outcome::Failed => self.spend_consent(outcome),
-            // The approval covers another try, but ends if the change is called off.
-            _ => self.record.approval_waits = true,
+        if operation.impact == Impact::Destructive {
+            match outcome {
+                Outcome::Done | Outcome::Failed => self.spend_consent(outcome),
+                // The approval covers another try, but ends if the change is called off.
+                _ => self.record.approval_waits = true,
+            }
         }
         let finished = Finished {
             summary: operation.summary(),

@@ -43,7 +43,11 @@ impl Pass<'_> {
                 call.lost_after = later(self.situation.now, call.lost_after.duration_since(latest_arrival));
                 call.accepted = true;
                 call.request_id.clone_from(&receipt.request_id);
-                if let Some(binding) = self.record.binding.as_mut().filter(|_| sent.deletes) {
+                // A deletion explains the resource's absence, but not a predecessor's.
+                if let Some(binding) = &mut self.record.binding
+                    && sent.deletes
+                    && binding.predecessors.is_empty()
+                {
                     binding.visible_by = None;
                 }
                 if let Some(id) = receipt.id.clone().filter(|_| sent.makes_a_resource()) {

@@ -201,11 +201,14 @@ impl Dependants {
 
     fn as_user(&self, (group, kind): KindId, object: &Object) -> Option<User> {
         let Status { record, conditions, .. } = parse::<Status>(&object.status.json()).ok()?;
-        // A parent that is off or broken may hide its children for good. Its own absence will prove theirs.
+        // A parent that is off or broken may hide what lives in it for good. Its own absence will prove theirs. What
+        // lives in none would be left behind, as a quota is by its project.
+        let may_be_hidden = record.binding.as_ref().is_some_and(|binding| !binding.place.is_empty());
         let patience = self.base.settings.timing.spacing(10).unsigned_abs();
         let is_leaving = is_leaving(object) && record.deletion_held_since.is_none();
-        let has_given_up =
-            is_leaving && conditions.unreachable_since().is_some_and(|it| clock::since(it) > patience);
+        let has_given_up = is_leaving
+            && may_be_hidden
+            && conditions.unreachable_since().is_some_and(|it| clock::since(it) > patience);
         if has_given_up || !record.may_own_something() {
             return None;
         }

@@ -67,7 +67,34 @@ fn a_deletion_waits_for_the_successor_and_takes_both() {
     (scene.resource().mark, scene.predecessors) = (None, Vec::new());
     assert_eq!(scene.pass(), "wait CloudBusy", "a read may still miss the successor");
     scene.answer(Answer::Accepted(Receipt::default()));
-    assert_eq!((&*scene.pass(), scene.record.id()), ("send Delete", Some("id-1")));
+    let old = scene.resource.take();
+    assert_eq!(scene.pass(), "wait CloudBusy", "a read may still miss the predecessor");
+    scene.resource = old;
+    assert_eq!((&*scene.pass_after(10), scene.record.id()), ("send Delete", Some("id-1")));
+}
+
+#[test]
+fn a_read_that_misses_a_young_predecessor_does_not_forget_it() {
+    let mut scene = starting();
+    succeed(&mut scene, Health::Usable);
+    assert_eq!(scene.pass(), "wait Soaking");
+    scene.predecessors.clear();
+    assert_eq!((&*scene.pass(), scene.record.predecessors()), ("wait CloudBusy", &["id-1".to_owned()][..]));
+    assert_eq!(scene.pass_after(10), "settled", "by now it would show");
+}
+
+#[test]
+fn a_read_that_shows_the_successor_and_misses_the_young_resource_does_not_forget_that() {
+    let mut scene = Scene::just_created();
+    let effect = Effect::Succeeds { key: "name".into(), known: vec!["id-1".into()] };
+    scene.fix = Step { effect, ..step("Supersede", Impact::InPlace) }.into();
+    scene.edit("medium");
+    assert_eq!(scene.pass(), "send Supersede");
+    succeed(&mut scene, Health::Usable);
+    let old = std::mem::take(&mut scene.predecessors);
+    assert_eq!((&*scene.pass(), scene.record.id()), ("wait CloudBusy", Some("id-1")));
+    scene.predecessors = old;
+    assert_eq!((&*scene.pass(), scene.record.id()), ("wait Soaking", Some("id-2")));
 }
 
 #[test]

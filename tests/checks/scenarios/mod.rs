@@ -14,6 +14,7 @@ mod lagging_watches;
 mod moves;
 mod networking;
 mod openstack;
+mod projects;
 mod rollouts;
 mod sharing;
 mod user_data;
