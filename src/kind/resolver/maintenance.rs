@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Resolver;
-use crate::api::{Key, KindId, Object, ObjectRef, Spec, parse};
+use crate::api::{Key, KindId, Object, ObjectRef, Spec, Status, parse};
 use crate::guard::Phase;
 
 /// An object whose spec names this one, and that has a resource in the same account.
@@ -60,16 +60,27 @@ impl Resolver<'_> {
 
     /// The object that a drained resource's object names in `field`, if that is on its way back into service. One
     /// whose own drain is stuck may be waiting for this object.
-    pub fn returning(&self, (kind, id): (KindId, &str), (target, field): (KindId, &str)) -> Option<Key> {
+    pub fn returning(
+        &self,
+        (kind, id): (KindId, &str),
+        (target, field): (KindId, &str),
+        off_states: &[&str],
+    ) -> Option<Key> {
         let spec = self.spec_of(kind, id)?;
         let key = match ObjectRef::deserialize(&spec[format!("{field}Ref")]) {
             Ok(reference) => reference.key(target, self.object),
             Err(_) => self.object_of(target, spec[field].as_str()?)?,
         };
         let (key, object) = self.after_moves(key.clone()).map_or((key, None), |(key, it)| (key, Some(it)));
+        let is_off = |object: &Object| {
+            let at_provider = parse::<Status>(&object.status.json()).ok().and_then(|it| it.at_provider);
+            at_provider.is_some_and(|it| off_states.contains(&&*it.state))
+        };
         let stays_away = object.is_some_and(|it| match it.record().phase() {
             Some(Phase::Draining) => it.summary.stalled,
-            phase => phase == Some(Phase::Off),
+            Some(phase) => phase == Phase::Off,
+            // It was off already when it lost its status, or was adopted.
+            None => it.summary.ready && is_off(&it),
         });
         (!stays_away).then_some(key)
     }

@@ -1,5 +1,7 @@
 //! What a history needs to know of the objects that it plays with.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use serde_json::Value;
 use settle_suite::Sample;
@@ -23,6 +25,9 @@ impl Member {
 
 /// Some objects, and what users and outsiders do to them.
 pub trait Estate {
+    /// How long after the last write a health monitor may still change what the cloud shows.
+    const HEALTH_LAG: Duration = Duration::ZERO;
+
     /// Parents first.
     fn members(&self) -> Vec<Member>;
 

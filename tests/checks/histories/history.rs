@@ -258,7 +258,7 @@ impl<E: Estate> History<'_, E> {
             assert!(round < 120 && help < 30, "it does not settle: {:#?}", self.rig.unready());
             self.rig.run_for(POLL_INTERVAL / 2).await;
         }
-        self.rig.run_for(POLL_INTERVAL).await;
+        self.rig.run_for(E::HEALTH_LAG + POLL_INTERVAL).await;
         self.estate.assert_clouds_match(self.rig).await;
         // After the clock has gone back, an object at rest keeps its times in the future until its next pass.
         if self.rig.objects().iter().any(|it| has_a_future_time(&it["status"])) {

@@ -1,5 +1,7 @@
 //! Servers behind a balancer, whose members are drained and restored while outsiders confirm, revert and set weights.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 use settle::api::annotation::REBOOT;
@@ -25,6 +27,9 @@ impl Service {
 }
 
 impl Estate for Service {
+    /// Three checks, five seconds apart.
+    const HEALTH_LAG: Duration = Duration::from_secs(15);
+
     fn members(&self) -> Vec<Member> {
         self.0.iter().map(|(kind, name, _)| Member::new(name, kind)).collect()
     }

@@ -54,8 +54,9 @@ async fn for_the_others(member: &Observed, asker: &Key, links: &Links<'_, '_>) -
     if all.iter().any(|it| it.id != member.id && is_working(it)) {
         return Ok(None);
     }
-    let instance_of =
-        |it: &Observed| links.resolver.returning((MEMBERS.id(), &it.id), (SERVERS.id(), "instanceId"));
+    let instance_of = |it: &Observed| {
+        links.resolver.returning((MEMBERS.id(), &it.id), (SERVERS.id(), "instanceId"), OFF_STATUSES)
+    };
     let away = Vec::from_iter(
         all.iter().filter(|it| is_drained(it)).filter_map(instance_of).filter(|it| it != asker),
     );
