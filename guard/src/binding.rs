@@ -129,7 +129,7 @@ impl<'a> Pass<'a> {
             (true, true) if self.record.awaited().is_none() => self.fall_back(),
             _ => {}
         }
-        let visible_by = first_sight.then(|| self.note_arrival()).flatten();
+        let visible_by = first_sight.then(|| self.note_arrival());
         let is_dated = self.record.created_at().is_some();
         let earlier = self.record.binding.take().unwrap_or_default();
         // An earlier date is that of what had the id before, which a stale read can still show.
@@ -157,7 +157,7 @@ impl<'a> Pass<'a> {
             handle: resource.handle.clone(),
             created_at,
             created_at_is_provisional,
-            visible_by: visible_by.or(earlier.visible_by.filter(|_| !is_new)),
+            visible_by: visible_by.or(earlier.visible_by),
             predecessors: reading.predecessors.iter().map(|left| left.id.clone()).collect(),
             resources_seen: earlier.resources_seen.saturating_add(first_sight.into()),
             create_failed: !is_new && earlier.create_failed && !matches!(resource.health, Health::Usable),
@@ -171,14 +171,16 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// What the open call makes has shown, so a later absence needs no long wait. Returns when that wait ends.
-    fn note_arrival(&mut self) -> Option<Timestamp> {
+    /// Returns when no read can miss the resource any more. One that was found or adopted may be new too.
+    fn note_arrival(&mut self) -> Timestamp {
         let visible_by = later(self.situation.now, self.situation.traits.create.visible_within);
         let open = self.record.operation.as_mut().and_then(|it| it.follow_up.as_mut().or(it.call.as_mut()));
-        let call = open.filter(|call| call.makes_a_resource())?;
-        call.has_shown = true;
-        call.lost_after = call.lost_after.min(visible_by);
-        Some(visible_by)
+        // What the open call makes has shown, so a later absence needs no long wait.
+        if let Some(call) = open.filter(|call| call.makes_a_resource()) {
+            call.has_shown = true;
+            call.lost_after = call.lost_after.min(visible_by);
+        }
+        visible_by
     }
 
     /// One read may show a new resource and the next miss it. Nothing is released, graded or forgotten on that (G6).

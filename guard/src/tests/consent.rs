@@ -90,7 +90,7 @@ fn a_replacement_is_one_operation_and_creates_only_after_absence() {
     scene.resource().grade = Grade::Pending;
     assert_eq!(scene.pass(), "wait Replacing");
     scene.resource = None;
-    assert_eq!(scene.pass(), "send Create");
+    assert_eq!(scene.pass_after(10), "send Create");
     scene.refuse(Reason::QuotaExceeded);
     assert_eq!(scene.pass_after(600), "send Create");
     scene.appear("id-2");

@@ -82,7 +82,16 @@ fn an_id_to_adopt_counts_for_the_first_binding_only() {
     scene.resource().mark = None;
     assert_eq!(scene.pass(), "send Mark");
     scene.resource = None;
-    assert_eq!(scene.pass(), "wait DriftSuspected");
+    assert_eq!(scene.pass_after(10), "wait DriftSuspected");
+}
+
+#[test]
+fn a_resource_that_was_just_found_may_be_new_enough_for_a_read_to_miss_it() {
+    let mut scene = Scene::deleted();
+    let resource = scene.resource.take();
+    assert_eq!(scene.pass(), "wait CloudBusy");
+    scene.resource = resource;
+    assert_eq!(scene.pass(), "send Delete");
 }
 
 #[test]

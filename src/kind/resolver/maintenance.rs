@@ -80,7 +80,7 @@ impl Resolver<'_> {
             Some(Phase::Draining) => it.summary.stalled,
             Some(phase) => phase == Phase::Off,
             // It was off already when it lost its status, or was adopted.
-            None => it.summary.ready && is_off(&it),
+            None => is_off(&it),
         });
         (!stays_away).then_some(key)
     }

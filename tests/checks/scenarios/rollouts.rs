@@ -305,13 +305,16 @@ fn a_replacement_is_drained_and_checked_too() {
 #[test]
 fn the_last_member_does_not_wait_for_a_server_that_is_meant_to_be_off_and_has_lost_its_status() {
     with_service(2, checked(), async |rig, _| {
-        rig.edit("web-0", json!({"powerState": "shutoff"}));
+        rig.create_budget("budget", json!({"maxConcurrent": 1}));
+        rig.edit("web-1", json!({"powerState": "shutoff"}));
         rig.until_all_ready().await;
-        rig.patch("web-0", &json!({"status": null}));
+        rig.patch("web-1", &json!({"status": null}));
         rig.until_all_ready().await;
-        rig.edit("web-1", json!({"flavorName": "medium"}));
+        edit_all(rig, json!({"flavorName": "medium"}));
+        // The two would wait for each other.
+        rig.until_reason("web-1", "DisruptionLimit").await;
         rig.until_all_ready().await;
-        assert_eq!(count(rig, "confirmResize"), 1);
+        assert_eq!(count(rig, "confirmResize"), 2);
         assert_at_rest(rig, 2).await;
     });
 }
