@@ -20,6 +20,7 @@ pub struct Referent<P> {
     /// Whether it was read back matching its latest spec.
     pub is_ready: bool,
     pub is_being_updated: bool,
+    pub is_in_maintenance: bool,
     /// Whatever sends it traffic is to stop (G14).
     pub wants_no_traffic: bool,
     /// The cloud's word for it.
@@ -232,6 +233,7 @@ impl Resolver<'_> {
             place: serde_json::from_value(serde_json::json!(binding.place)).map_err(|_| waiting())?,
             is_ready: conditions.was_ready_at(object.generation()),
             is_being_updated: conditions.show(Reason::Updating),
+            is_in_maintenance: record.maintenance.is_some(),
             wants_no_traffic: record.maintenance.as_ref().is_some_and(|it| it.wants_no_traffic()),
             state: at_provider.as_ref().map(|at| at.state.clone()).unwrap_or_default(),
             at_provider: at_provider.map(|at| at.details).unwrap_or_default(),

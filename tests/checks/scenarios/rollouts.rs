@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use settle::api::annotation::{REBOOT, RETRY};
+use settle::api::annotation::{PAUSED, REBOOT, RETRY};
 
 use super::{QUIET, count, usual};
 use crate::rig::service::{self, BAD_FLAVOR, Client, WEIGHT, assert_at_rest, member, server};
@@ -302,19 +302,32 @@ fn a_replacement_is_drained_and_checked_too() {
     });
 }
 
+async fn stop_and_lose_the_status(rig: &mut Rig, name: &str) {
+    rig.edit(name, json!({"powerState": "shutoff"}));
+    rig.until_all_ready().await;
+    rig.patch(name, &json!({"status": null}));
+    rig.until_all_ready().await;
+}
+
 #[test]
-fn the_last_member_does_not_wait_for_a_server_that_is_meant_to_be_off_and_has_lost_its_status() {
+fn the_last_member_does_not_wait_for_a_server_that_is_off_and_has_lost_its_status() {
     with_service(2, checked(), async |rig, _| {
-        rig.create_budget("budget", json!({"maxConcurrent": 1}));
-        rig.edit("web-1", json!({"powerState": "shutoff"}));
-        rig.until_all_ready().await;
-        rig.patch("web-1", &json!({"status": null}));
-        rig.until_all_ready().await;
+        stop_and_lose_the_status(rig, "web-1").await;
+        rig.annotate("web-1", PAUSED, "true");
         edit_all(rig, json!({"flavorName": "medium"}));
-        // The two would wait for each other.
-        rig.until_reason("web-1", "DisruptionLimit").await;
+        rig.until_reason("web-1", "Paused").await;
+        rig.until_reason("web-0", "Settled").await;
+        assert_eq!(count(rig, "confirmResize"), 1);
+    });
+}
+
+#[test]
+fn a_server_that_is_off_and_has_lost_its_status_gets_no_traffic_when_it_is_resized() {
+    with_service(2, checked(), async |rig, client| {
+        stop_and_lose_the_status(rig, "web-1").await;
+        rig.edit("web-1", json!({"flavorName": "medium"}));
         rig.until_all_ready().await;
-        assert_eq!(count(rig, "confirmResize"), 2);
-        assert_at_rest(rig, 2).await;
+        rig.run_for(POLL_INTERVAL).await;
+        assert_eq!((member(rig, "member-1").await["weight"].take(), client.failures()), (json!(0), 0));
     });
 }

@@ -16,8 +16,12 @@ fn step(wanted: &Value, _: &Observed) -> Fix {
 
 /// A server that is off gets none back, even if its object has lost its status.
 pub fn is_unwanted<P>(server: &Referent<P>, member: Option<&Observed>) -> bool {
-    let is_off = OFF_STATUSES.contains(&&*server.state);
-    server.wants_no_traffic || (is_off && member.is_some_and(is_drained))
+    let may_be_off = match server.is_in_maintenance {
+        true => OFF_STATUSES.contains(&&*server.state),
+        // A state such as RESIZE does not say whether the guest runs.
+        false => server.state != "ACTIVE",
+    };
+    server.wants_no_traffic || (may_be_off && member.is_some_and(is_drained))
 }
 
 /// `asker` is its Instance, if that wants no traffic.
