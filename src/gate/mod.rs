@@ -89,7 +89,7 @@ impl Rules {
 #[cfg(test)]
 impl Gate {
     pub fn for_tests() -> Self {
-        Self::new("test", &Rules::new(Duration::from_secs(5), Vec::new()), &Tls::default()).unwrap()
+        Self::new("test", &Rules::new(Duration::from_secs(600), Vec::new()), &Tls::default()).unwrap()
     }
 }
 
