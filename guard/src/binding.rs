@@ -203,17 +203,18 @@ impl<'a> Pass<'a> {
         !predecessors.map(String::as_str).chain(self.record.id()).all(shows)
     }
 
+    /// A deletion explains the resource's absence, but not a predecessor's.
+    pub(super) fn explains_any_absence(&self, call: &Call) -> bool {
+        call.deletes && self.record.predecessors().is_empty()
+    }
+
     pub(super) fn require_it_would_show(&self, reading: &Reading) -> Result<(), Problem> {
         let Some(mut time) = self.record.binding.as_ref().and_then(|binding| binding.visible_by) else {
             return Ok(());
         };
         let Traits { noun, create, .. } = self.situation.traits;
-        // A clock may have jumped past it. But an open deletion explains a lone resource's absence, so no restart prolongs that.
-        if !self
-            .record
-            .latest_call()
-            .is_some_and(|call| call.deletes && self.record.predecessors().is_empty())
-        {
+        // A clock may have jumped past it. But no restart prolongs the wait for an absence that is explained.
+        if !self.record.latest_call().is_some_and(|call| self.explains_any_absence(call)) {
             time = time.max(later(self.situation.clock_steady_since, create.visible_within));
         }
         if reading.began >= time {

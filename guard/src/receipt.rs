@@ -29,6 +29,7 @@ pub fn answered(situation: &Situation, record: &Record, sent: &Call, answer: &An
 impl Pass<'_> {
     fn enter(&mut self, sent: &Call, answer: &Answer) {
         let Some(operation) = self.record.operation.clone() else { return };
+        let explains_any_absence = self.explains_any_absence(sent);
         let Some(open) = &mut self.record.operation else { return };
         let is_follow_up = open.follow_up.is_some();
         let slot = if is_follow_up { &mut open.follow_up } else { &mut open.call };
@@ -43,11 +44,7 @@ impl Pass<'_> {
                 call.lost_after = later(self.situation.now, call.lost_after.duration_since(latest_arrival));
                 call.accepted = true;
                 call.request_id.clone_from(&receipt.request_id);
-                // A deletion explains the resource's absence, but not a predecessor's.
-                if let Some(binding) = &mut self.record.binding
-                    && sent.deletes
-                    && binding.predecessors.is_empty()
-                {
+                if let Some(binding) = self.record.binding.as_mut().filter(|_| explains_any_absence) {
                     binding.visible_by = None;
                 }
                 if let Some(id) = receipt.id.clone().filter(|_| sent.makes_a_resource()) {
