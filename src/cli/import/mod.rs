@@ -156,13 +156,19 @@ pub async fn run(args: Args) -> Result<(), String> {
         cluster: &cluster,
         config_ref: &config_ref,
     };
-    let Outcome { manifests, taken, remarks: left_out } = target.manifests(&resources, &is_wanted);
+    let handover = state.as_ref().map(|it| it.handover(&target.manifests(&resources, &is_wanted).taken));
+    if let Some(handover) = &handover {
+        is_wanted
+            .iter_mut()
+            .zip(&resources)
+            .for_each(|(is_wanted, it)| *is_wanted &= !handover.withholds(it));
+    }
+    let Outcome { manifests, remarks: left_out, .. } = target.manifests(&resources, &is_wanted);
     terminal::print_data(&args.output.render_manifests(&manifests)?)?;
     remarks.iter().chain(&left_out).for_each(|remark| terminal::remark(format!("note: {remark}")));
     terminal::remark(format!("Manifests for {}: {}.", account.name, manifests.len()));
-    if let Some(state) = state {
-        let (blocks, staying) = state.farewell(&taken);
-        print_farewell(&blocks, &staying, args.removed_to)?;
+    if let Some(handover) = handover {
+        print_handover(&handover, args.removed_to)?;
     }
     failures.iter().for_each(|failure| terminal::error(&failure.message));
     match failures.is_empty() {
@@ -173,10 +179,11 @@ pub async fn run(args: Args) -> Result<(), String> {
     }
 }
 
-fn print_farewell(blocks: &str, staying: &[(&str, &str)], file: Option<PathBuf>) -> Result<(), String> {
-    for (address, why) in staying {
-        terminal::remark(format!("note: {address} stays Terraform's, since {why}"));
+fn print_handover(handover: &terraform::Handover, file: Option<PathBuf>) -> Result<(), String> {
+    for (address, why) in &handover.staying {
+        terminal::remark(format!("note: {address} stays Terraform's and gets no manifest, since {why}"));
     }
+    let blocks = handover.removed_blocks();
     if blocks.is_empty() {
         return Ok(());
     }
@@ -192,7 +199,7 @@ fn print_farewell(blocks: &str, staying: &[(&str, &str)], file: Option<PathBuf>)
         }
     };
     terminal::remark(format!(
-        "Apply the manifests. Then put {place} in place of those resources' own blocks, see that `tofu plan` destroys nothing, and run `tofu apply`. Only then let settle manage them."
+        "Apply the manifests. Then put {place} in place of those resources' own blocks, see that `tofu plan` changes nothing, and run `tofu apply`. Only then let settle manage them."
     ));
     Ok(())
 }

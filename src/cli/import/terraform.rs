@@ -1,6 +1,6 @@
 //! What Terraform or OpenTofu manages, from its state. Nothing is kept of that but addresses and ids, so no secret can show.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::Path;
 
 use serde_json::Value;
@@ -136,9 +136,7 @@ impl State {
     fn find(&self, resources: &[Existing]) -> Vec<Option<usize>> {
         let own = self.0.iter().enumerate().filter(|(_, it)| !it.is_a_field);
         let places = HashMap::<_, _>::from_iter(own.filter_map(|(at, it)| Some((it.target()?, at))));
-        let place = |it: &Existing| {
-            [&it.id, &it.handle].iter().find_map(|id| places.get(&(it.kind.1, id.as_str())).copied())
-        };
+        let place = |it: &Existing| targets_for(it).iter().find_map(|target| places.get(target).copied());
         resources.iter().map(place).collect()
     }
 
@@ -159,31 +157,64 @@ impl State {
         places.iter().map(Option::is_some).collect()
     }
 
-    /// The `removed` blocks for what is wholly among `taken`, and the address of each block that stays, with the reason.
-    pub fn farewell(&self, taken: &[&Existing]) -> (String, Vec<(&str, &str)>) {
-        let ids = taken.iter().flat_map(|it| [(it.kind.1, &*it.id), (it.kind.1, &*it.handle)]);
-        let ids = std::collections::HashSet::<_>::from_iter(ids);
-        let mut obstacles = BTreeMap::new();
+    /// Which blocks can go, if settle can take `available`. A resource that both tools managed would be fought over.
+    pub fn handover(&self, available: &[&Existing]) -> Handover<'_> {
+        let available = HashSet::<_>::from_iter(available.iter().flat_map(|it| targets_for(it)));
+        let (mut targets_of, mut blocks_of) = (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut obstacles = VecDeque::new();
         for entry in &self.0 {
-            let obstacle = match entry.target() {
-                None => Some("settle has no kind for it"),
-                Some(it) if !ids.contains(&it) => {
-                    Some("some of it was filtered out, left out, or not found in this account")
+            let block = entry.block.as_str();
+            match entry.target() {
+                None => obstacles.push_back((block, "settle has no kind for it")),
+                Some(target) if !available.contains(&target) => obstacles.push_back((
+                    block,
+                    "some of it was filtered out, left out, or not found in this account. To hand over the rest, \
+                     give that a block of its own",
+                )),
+                Some(target) => {
+                    targets_of.entry(block).or_default().push(target);
+                    blocks_of.entry(target).or_default().push(block);
                 }
-                Some(_) => None,
-            };
-            let first: &mut Option<&str> = obstacles.entry(&*entry.block).or_default();
-            *first = first.or(obstacle);
+            }
         }
-        let (going, staying): (Vec<_>, Vec<_>) = obstacles.into_iter().partition(|(_, it)| it.is_none());
-        let block = |(address, _)| {
+        let (mut staying, mut withheld) = (BTreeMap::new(), HashSet::new());
+        while let Some((block, why)) = obstacles.pop_front() {
+            staying.entry(block).or_insert(why);
+            for target in targets_of.remove(block).unwrap_or_default() {
+                withheld.insert(target);
+                let sharing = blocks_of.remove(&target).unwrap_or_default().into_iter();
+                obstacles.extend(sharing.map(|it| (it, "a block that stays manages the same resource")));
+            }
+        }
+        Handover { going: targets_of.into_keys().collect(), staying, withheld }
+    }
+}
+
+/// Blocks go by their addresses.
+pub struct Handover<'s> {
+    going: Vec<&'s str>,
+    /// Each with the reason.
+    pub staying: BTreeMap<&'s str, &'s str>,
+    withheld: HashSet<(&'s str, &'s str)>,
+}
+
+impl Handover<'_> {
+    /// Whether settle could take it, but a block that stays still manages it.
+    pub fn withholds(&self, resource: &Existing) -> bool {
+        targets_for(resource).iter().any(|it| self.withheld.contains(it))
+    }
+
+    pub fn removed_blocks(&self) -> String {
+        let block = |address| {
             format!("removed {{\n  from = {address}\n  lifecycle {{\n    destroy = false\n  }}\n}}\n")
         };
-        (
-            Vec::from_iter(going.into_iter().map(block)).join("\n"),
-            staying.into_iter().filter_map(|(address, why)| Some((address, why?))).collect(),
-        )
+        Vec::from_iter(self.going.iter().map(block)).join("\n")
     }
+}
+
+/// The ways in which an entry may name it.
+fn targets_for(resource: &Existing) -> [(&str, &str); 2] {
+    [(resource.kind.1, &resource.id), (resource.kind.1, &resource.handle)]
 }
 
 impl Entry {
@@ -246,17 +277,18 @@ mod tests {
         Existing { kind: ("group", kind), id: id.to_owned(), handle, label, mark: None, whole: None, spec }
     }
 
+    fn block(module: &str, type_: &str, name: &str, ids: Value) -> Value {
+        let instance = |(key, id): (&String, &Value)| json!({"index_key": key, "attributes": {"id": id, "router_id": id}});
+        let instances = Value::from_iter(ids.as_object().unwrap().iter().map(instance));
+        json!({"module": module, "mode": "managed", "type": format!("openstack_{type_}"), "name": name, "instances": instances})
+    }
+
     #[test]
     fn a_block_is_let_go_only_with_all_its_instances_and_a_module_tells_namesakes_apart() {
-        let block = |module: &str, type_: &str, name: &str, ids: Value| {
-            let instance = |(key, id): (&String, &Value)| json!({"index_key": key, "attributes": {"id": id, "router_id": "r"}});
-            let instances = Value::from_iter(ids.as_object().unwrap().iter().map(instance));
-            json!({"module": module, "mode": "managed", "type": format!("openstack_{type_}"), "name": name, "instances": instances})
-        };
         let resources = [
             block(r#"module.a["x].y"]"#, "networking_router_v2", "main", json!({"": "r"})),
             block("module.b[0]", "networking_router_v2", "main", json!({"": "s"})),
-            block("", "networking_router_route_v2", "default", json!({"": "route"})),
+            block("", "networking_router_route_v2", "default", json!({"": "r"})),
             block("", "compute_instance_v2", "web", json!({"eu": "1", "us": "of another region"})),
             block("", "objectstorage_container_v1", "logs", json!({"": "logs"})),
         ];
@@ -268,9 +300,9 @@ mod tests {
             found.each_ref().map(|it| it.label.trim()),
             [r#"a["x].y"] main"#, "b[0] main", "web eu", "cloud"]
         );
-        let (blocks, staying) = state.farewell(&Vec::from_iter(&found[..3]));
+        let handover = state.handover(&Vec::from_iter(&found[..3]));
         assert_eq!(
-            Vec::from_iter(blocks.lines().filter_map(|it| it.strip_prefix("  from = "))),
+            Vec::from_iter(handover.removed_blocks().lines().filter_map(|it| it.strip_prefix("  from = "))),
             [
                 "module.a.openstack_networking_router_v2.main",
                 "module.b.openstack_networking_router_v2.main",
@@ -278,9 +310,26 @@ mod tests {
             ]
         );
         assert_eq!(
-            Vec::from_iter(staying.iter().map(|it| it.0)),
+            Vec::from_iter(handover.staying.keys().copied()),
             ["openstack_compute_instance_v2.web", "openstack_objectstorage_container_v1.logs"]
         );
+        assert_eq!(found.each_ref().map(|it| handover.withholds(it)), [false, false, true, false]);
+    }
+
+    #[test]
+    fn a_resource_stays_with_any_block_that_manages_a_field_of_it() {
+        let resources = [
+            block("", "networking_router_v2", "pair", json!({"a": "a", "b": "b"})),
+            block("", "networking_router_v2", "other", json!({"": "c"})),
+            block("", "networking_router_route_v2", "of_a", json!({"a": "a", "x": "not in the state"})),
+            block("", "networking_router_route_v2", "of_b", json!({"": "b"})),
+        ];
+        let state = State::parse(json!({"resources": resources}).to_string().as_bytes()).unwrap();
+        let found = ["a", "b", "c"].map(|id| existing("Router", id));
+        let handover = state.handover(&found.each_ref());
+        assert_eq!(handover.going, ["openstack_networking_router_v2.other"]);
+        assert_eq!(handover.staying.len(), 3);
+        assert_eq!(found.each_ref().map(|it| handover.withholds(it)), [true, true, false]);
     }
 
     #[test]

@@ -52,6 +52,14 @@ async fn both_tools_plan_no_change_afterwards_and_no_server_is_touched() {
          SecurityGroup/web SecurityGroupRule/https Subnet/shop Volume/data VolumeAttach/data"
     );
 
+    // With one server in another region, their block stays, and so the other server is Terraform's too.
+    let split = state.replace(&text(&cloud.servers_named("node").await[0]["id"]), "elsewhere");
+    let partly =
+        scene.cluster.settle(&format!("{import} - --kinds instances,networks"), &split).await.exits(0);
+    let printed: Vec<Value> = list(partly.json()["items"].take());
+    assert_eq!(Vec::from_iter(printed.iter().map(|it| text(&it["kind"]))), ["Network"]);
+    assert_mentions(&partly.stderr, &["openstack_compute_instance_v2.web_server stays"]);
+
     scene.cluster.apply(&json!({"items": imported})).await;
     scene.all_ready(&stack).await;
     fs::remove_file(format!("{folder}/shop.tf")).unwrap();
