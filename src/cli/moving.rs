@@ -26,8 +26,8 @@ use crate::reconcile::Driver;
     after_help = "The resource keeps its id and its name, and only its owner mark changes. Nothing moves if the new object would \
 change anything else. The old object is deleted, unless others still refer to it.
 
-If the object comes from Git, move it there: copy its manifest under the new name, with the annotation \
-settle.dev/moved-from: OLD-NAME, and remove the old manifest once the new object is Ready.
+If the object comes from Git, move it there: first give it the annotation \
+settle.dev/moved-to: NEW-NAME. In a second commit, rename it, with settle.dev/moved-from: OLD-NAME in place of that.
 
 Examples:
   settle move instance/web shop

@@ -37,12 +37,11 @@ const MOST_VALUES: usize = 1_000_000;
 
 const EXAMPLES: &str = "\
 Examples:
-  # Convert manifests from Git, as a set, so that their references and their config fit each other
-  settle convert -R -f manifests/ > settle.yaml
-
   # Convert live objects, with their ids, so that settle adopts the resources
   kubectl get managed,providerconfigs.openstack.crossplane.io -A -o yaml --show-managed-fields |
     settle convert -f - -n shop > settle.yaml
+  # Convert manifests whose resources do not exist yet, as a set, so that their references fit
+  settle convert -R -f manifests/ > settle.yaml
 
 Manifests go to standard output and notes to standard error. After an error, no manifest is printed.";
 
