@@ -19,6 +19,7 @@ pub mod operator;
 pub mod reconcile;
 pub mod text;
 mod unwatched;
+mod watch;
 pub mod yaml;
 
 pub use settle_guard as guard;

@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::stream::SelectAll;
 use jiff::Timestamp;
 use kube::Resource;
-use kube::runtime::{WatchStreamExt, watcher};
+use kube::runtime::watcher;
 use serde::Serialize;
 use serde_json::json;
 
@@ -174,7 +174,7 @@ async fn watch(
     for &kind in &selection.kinds {
         for scope in selection.scopes_of(kind) {
             let api = api(&client, api_resource(kind.0, kind.1), scope.as_deref());
-            let watch = watcher(api, watcher::Config::default()).default_backoff();
+            let watch = crate::watch::with_backoff(api);
             events.push(watch.map(move |event| ((kind, scope.clone()), event)).boxed_local());
         }
     }

@@ -14,6 +14,8 @@ use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Resource};
 use serde::de::DeserializeOwned;
 
+use crate::watch;
+
 /// Runs for ever. `prepare` sees each object before the store does; `changed` gets the old and the new object.
 pub async fn reflect<T>(
     api: Api<T>,
@@ -28,7 +30,7 @@ pub async fn reflect<T>(
 {
     let store = writer.as_reader();
     let reference = |object: &T| ObjectRef::from_obj_with(object, kind.clone());
-    let mut events = pin!(watcher(api, watcher::Config::default()).default_backoff().modify(prepare));
+    let mut events = pin!(watch::with_backoff(api).modify(prepare));
     let mut is_missing = false;
     while let Some(event) = events.next().await {
         let event = match event {

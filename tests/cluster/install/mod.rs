@@ -20,6 +20,8 @@ async fn install_release(helm: &str, cluster: &Cluster, values: Value) {
         "crds": {"install": false},
         "rbac": {"aggregate": false},
         "allowHosts": ["127.0.0.1"],
+        // A busy machine may cost a leader its Lease, and here no kubelet would start it again.
+        "leaseDuration": "10m",
     });
     let arguments = ["upgrade", "--install", name, "charts/settle", "-n", name, "-f", "-"];
     try_run(helm, &arguments, &merged(own, values).to_string()).await.unwrap();
